@@ -1,0 +1,51 @@
+"""A de-identified study, as a test set holds it."""
+
+from enum import StrEnum
+
+from msgspec import Struct
+
+from cxreval.domain.references import Gold, Labels, PatientContext, Reference, Sex
+
+
+class Picture(Struct, frozen=True):
+    """A freshly encoded, de-identified image in the workspace's image store."""
+
+    name: str
+    """Content hash and extension, as `ImageStore.put` gives it."""
+    view: str | None = None
+
+
+class GoldStatus(StrEnum):
+    GIVEN = "given"
+    """The reference as it was imported."""
+    DRAFT = "draft"
+    """Drafted by the extractor, and not yet approved by a person."""
+    APPROVED = "approved"
+
+
+class Case(Struct, frozen=True, kw_only=True, omit_defaults=True):
+    id: str
+    patient: str
+    """A pseudonym. A case with no known patient has one of its own."""
+    report: str | None = None
+    gold: Gold | None = None
+    labels: Labels | None = None
+    gold_status: GoldStatus = GoldStatus.GIVEN
+    pictures: tuple[Picture, ...] = ()
+    view: str | None = None
+    age: float | None = None
+    sex: Sex | None = None
+    indication: str = ""
+    tags: dict[str, str] = {}
+    identifier_hashes: tuple[str, ...] = ()
+    """Keyed hashes by which the patient's own identifiers are recognised in an answer."""
+
+    @property
+    def reference(self) -> Reference:
+        if self.gold is not None:
+            return self.gold
+        return self.labels if self.labels is not None else self.report or ""
+
+    @property
+    def context(self) -> PatientContext:
+        return PatientContext(self.age, self.sex, self.indication)

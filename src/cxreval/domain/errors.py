@@ -1,0 +1,35 @@
+"""Errors meant for users: each message names the file or case, and the fix."""
+
+
+class CxrevalError(Exception):
+    """Base of every error that cxreval raises on purpose."""
+
+    exit_status = 1
+
+
+class InputError(CxrevalError):
+    """A file, row or case could not be processed."""
+
+
+class UsageError(CxrevalError):
+    """A command, argument or setting is wrong."""
+
+    exit_status = 2
+
+
+class NotFoundError(UsageError):
+    """No test set, run, model or other record has that name."""
+
+
+class MissingExtraError(UsageError):
+    """A feature needs an optional part of the installation."""
+
+    def __init__(self, feature: str, extra: str) -> None:
+        super().__init__(feature, extra)
+
+    def __str__(self) -> str:
+        feature, extra = self.args
+        return (
+            f"{feature} needs the '{extra}' extra. "
+            f'In the cxreval source folder, run: pip install ".[{extra}]"'
+        )
