@@ -1,0 +1,1 @@
+"""Radiographs in, de-identified pictures and DICOM copies out."""
