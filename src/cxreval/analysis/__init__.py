@@ -1,0 +1,1 @@
+"""Statistics, comparisons, weaknesses, gates and the report."""
