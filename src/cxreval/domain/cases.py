@@ -1,9 +1,12 @@
 """A de-identified study, as a test set holds it."""
 
+from datetime import datetime
 from enum import StrEnum
+from typing import Any
 
 from msgspec import Struct
 
+from cxreval.domain.keys import WorkspaceKey
 from cxreval.domain.references import Gold, Labels, PatientContext, Reference, Sex
 
 
@@ -49,3 +52,37 @@ class Case(Struct, frozen=True, kw_only=True, omit_defaults=True):
     @property
     def context(self) -> PatientContext:
         return PatientContext(self.age, self.sex, self.indication)
+
+
+def replacement_id(key: WorkspaceKey, original: str) -> str:
+    """The id of a case whose own id held an identifier. Recorded answers join through it."""
+    return key.pseudonym("case", original)
+
+
+class Origin(Struct, frozen=True, omit_defaults=True):
+    """How a version was made. It holds settings and counts, never a path or a row's content."""
+
+    kind: str = "derived"
+    render: dict[str, Any] = {}
+    masked: bool = False
+    exclusions: dict[str, int] = {}
+    notes: dict[str, int] = {}
+
+
+class DatasetVersion(Struct, frozen=True):
+    """One frozen version of a test set."""
+
+    id: int
+    name: str
+    number: int
+    hash: str
+    """Of the cases alone, whatever their order."""
+    size: int
+    created_at: datetime
+    note: str
+    parent_id: int | None
+    origin: Origin
+
+    @property
+    def label(self) -> str:
+        return f"{self.name}@{self.number}"

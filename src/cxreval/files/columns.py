@@ -1,0 +1,91 @@
+"""What a caller asks of a table, and the rows that it gets back."""
+
+import re
+import unicodedata
+from collections.abc import Callable, Iterable, Sequence
+from typing import Any, TypeVar
+
+from msgspec import Struct, structs
+
+from cxreval.domain.errors import InputError
+
+_Value = TypeVar("_Value")
+_UNIT = re.compile(r"(?<=\w)\s*\([^()]*\)\s*$")
+_NOISE = re.compile(r"[\W_]+")
+
+
+class Column(Struct, frozen=True):
+    name: str
+    aliases: tuple[str, ...] = ()
+    """Other headers, best first. Letter case, spaces and punctuation never matter."""
+    required: bool = False
+    """The header or key must be there. Its value may still be empty."""
+
+    def needed(self) -> "Column":
+        return structs.replace(self, required=True)
+
+
+class Row(Struct, frozen=True):
+    source: str
+    unit: str
+    """What `number` counts: lines, a sheet's rows, or the items of a JSON array."""
+    number: int
+    values: dict[str, Any]
+    """By column name."""
+    extra: dict[str, Any]
+    """What no column asked for, by its header as written."""
+
+    @property
+    def where(self) -> str:
+        return f"{self.source}, {self.unit} {self.number}"
+
+    def error(self, problem: str) -> InputError:
+        return InputError(f"{self.where}: {problem}")
+
+    def text(self, name: str) -> str:
+        value = self.values.get(name)
+        return value if isinstance(value, str) else self.parse(name, as_text)
+
+    def parse(self, name: str, parser: Callable[[Any], _Value]) -> _Value:
+        try:
+            return parser(self.values.get(name))
+        except InputError as error:
+            raise self.error(f"{name}: {error}") from None
+
+
+def as_text(value: object) -> str:
+    if value is None:
+        return ""
+    if isinstance(value, list | dict):
+        raise InputError("expected text, not a list or an object.")
+    if isinstance(value, bool):
+        return str(value).lower()
+    if isinstance(value, float) and value.is_integer() and abs(value) < 1e15:
+        return str(int(value))
+    return str(value)
+
+
+def header_key(header: str) -> str:
+    """`Patient ID`, `patient_id` and `ＰａｔｉｅｎｔＩＤ (HIS)` are one header."""
+    plain = unicodedata.normalize("NFKC", header[:200]).casefold()
+    return _NOISE.sub("", _UNIT.sub("", plain))
+
+
+def locate(headers: Iterable[str], columns: Sequence[Column]) -> dict[str, list[int]]:
+    """The positions of each column's best header. More than one means a repeated header."""
+    positions: dict[str, list[int]] = {}
+    for position, header in enumerate(headers):
+        positions.setdefault(header_key(header), []).append(position)
+    positions.pop("", None)
+    found = {}
+    for column in columns:
+        for key in map(header_key, (column.name, *column.aliases)):
+            if key in positions:
+                found[column.name] = positions.pop(key)
+                break
+    return found
+
+
+def missing(found: Iterable[str], columns: Sequence[Column]) -> list[str]:
+    names = set(found)
+    return [column.name for column in columns if column.required and column.name not in names]

@@ -1,0 +1,37 @@
+"""TOML files, read into typed records."""
+
+import tomllib
+from pathlib import Path
+from typing import TypeVar
+
+import msgspec
+
+from cxreval.domain.errors import InputError, UsageError
+from cxreval.files.text import read_text, without_fences
+
+_Settings = TypeVar("_Settings")
+
+
+def read_toml(path: Path, kind: type[_Settings]) -> _Settings:
+    try:
+        text = read_text(path)
+    except InputError as error:
+        raise UsageError(str(error)) from None
+    return parse_toml(text, kind, str(path))
+
+
+def parse_toml(text: str, kind: type[_Settings], source: str) -> _Settings:
+    """Numbers and truth values may be written in quotes."""
+    try:
+        table = tomllib.loads(without_fences(text))
+    except tomllib.TOMLDecodeError as error:
+        escapes = "\\" in text and any(word in str(error) for word in ("hex", "escape", "Unicode"))
+        hint = " Put Windows paths in 'single quotes'." if escapes else ""
+        raise UsageError(f"{source}: not valid TOML: {error}.{hint}") from None
+    except RecursionError:
+        raise UsageError(f"{source}: nested too deeply to be settings.") from None
+    try:
+        return msgspec.convert(table, kind, strict=False)
+    except msgspec.ValidationError as error:
+        problem = str(error).replace(" - at `$.", ", at `").replace("Object ", "A table ", 1)
+        raise UsageError(f"{source}: {problem}.") from None
