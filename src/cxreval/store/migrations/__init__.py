@@ -1,0 +1,1 @@
+"""Alembic migrations. `head.py` names the newest, so that most starts need no Alembic."""
