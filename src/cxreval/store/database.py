@@ -1,0 +1,154 @@
+"""One database, SQLite or PostgreSQL, behind the same few calls."""
+
+import sqlite3
+import threading
+from collections.abc import Iterator, Mapping, Sequence
+from contextlib import contextmanager
+from pathlib import Path
+from typing import Any
+
+import sqlalchemy as sa
+
+from cxreval.domain.errors import CxrevalError, MissingExtraError, UsageError
+from cxreval.store.locks import AdvisoryLock, FileLock, Lock, advisory_number
+from cxreval.store.migrations.head import HEAD
+
+_WAIT_FOR_WRITER_S = 120
+
+
+class DatabaseError(CxrevalError):
+    """The database could not be reached, read or written."""
+
+
+class Database:
+    """Opening one brings its schema up to date. Safe to share between threads."""
+
+    def __init__(self, folder: Path, url: str | None = None) -> None:
+        """Use the SQLite file in `folder`, or the PostgreSQL database at `url`."""
+        self._folder = folder
+        self._writing = threading.local()
+        self.is_postgres = url is not None
+        self.engine = _postgres(url) if url else _sqlite(folder / "cxreval.db")
+        with self._explained(), self.lock("schema").held():
+            self._upgrade()
+
+    @contextmanager
+    def read(self) -> Iterator[sa.Connection]:
+        """A connection for queries. It never waits for a writer."""
+        with self._explained(), self.engine.connect() as connection:
+            yield connection
+
+    @contextmanager
+    def write(self) -> Iterator[sa.Connection]:
+        """One transaction. Opened inside another on the same thread, it joins that one."""
+        if (outer := getattr(self._writing, "connection", None)) is not None:
+            yield outer
+            return
+        with self._explained(), self.engine.begin() as connection:
+            if not self.is_postgres:
+                # A transaction that reads first could not wait its turn to write.
+                connection.exec_driver_sql("BEGIN IMMEDIATE")
+            self._writing.connection = connection
+            try:
+                yield connection
+            finally:
+                self._writing.connection = None
+
+    def lock(self, name: str) -> Lock:
+        """A lock among all users of this database, which ends with the process that holds it."""
+        if self.is_postgres:
+            return AdvisoryLock(self.engine, name)
+        return FileLock(self._folder / "locks", name)
+
+    def close(self) -> None:
+        self.engine.dispose()
+
+    def _upgrade(self) -> None:
+        with self.read() as connection:
+            if not self.is_postgres:
+                connection.exec_driver_sql("PRAGMA journal_mode=WAL")
+            current = None
+            if sa.inspect(connection).has_table("alembic_version"):
+                current = connection.scalar(sa.text("SELECT version_num FROM alembic_version"))
+        if current != HEAD:
+            from cxreval.store.migrations.upgrade import upgrade
+
+            with self.write() as connection:
+                upgrade(connection, current)
+
+    @contextmanager
+    def _explained(self) -> Iterator[None]:
+        """Turn faults of the surroundings (server down, disk full) into messages."""
+        try:
+            yield
+        except sa.exc.DBAPIError as error:
+            if not isinstance(error, sa.exc.OperationalError) and (
+                type(error.orig) is not sqlite3.DatabaseError
+            ):
+                raise
+            url = self.engine.url
+            place = url.set(query={}).render_as_string() if self.is_postgres else url.database
+            raise DatabaseError(f"The database at {place} failed: {error.orig}") from error
+
+
+def insert_or_ignore(
+    connection: sa.Connection, table: sa.Table, rows: Sequence[Mapping[str, Any]]
+) -> None:
+    """Insert the rows whose keys are not there yet."""
+    if rows:
+        connection.execute(insert_ignoring(connection, table), rows)
+
+
+def insert_ignoring(connection: sa.Connection, table: sa.Table) -> sa.Insert:
+    """The statement behind `insert_or_ignore`, for callers that add `returning`."""
+    if connection.dialect.name == "postgresql":
+        from sqlalchemy.dialects import postgresql
+
+        return postgresql.insert(table).on_conflict_do_nothing()
+    from sqlalchemy.dialects import sqlite
+
+    return sqlite.insert(table).on_conflict_do_nothing()
+
+
+def take_turns(connection: sa.Connection, name: str) -> None:
+    """Make write transactions that pass the same name run one at a time, as on SQLite all do."""
+    if connection.dialect.name == "postgresql":
+        connection.execute(sa.select(sa.func.pg_advisory_xact_lock(advisory_number(name))))
+
+
+def _sqlite(path: Path) -> sa.Engine:
+    engine = sa.create_engine(
+        sa.URL.create("sqlite", database=str(path)),
+        connect_args={"timeout": _WAIT_FOR_WRITER_S, "isolation_level": None},
+        max_overflow=-1,
+        hide_parameters=True,
+    )
+
+    @sa.event.listens_for(engine, "connect")
+    def configure(connection: sqlite3.Connection, _: object) -> None:
+        # secure_delete: an erased patient must not linger in free pages.
+        for pragma in ("foreign_keys=ON", "synchronous=NORMAL", "secure_delete=ON"):
+            connection.execute(f"PRAGMA {pragma}")
+
+    return engine
+
+
+def _postgres(text: str) -> sa.Engine:
+    try:
+        url = sa.make_url(text)
+    except (sa.exc.ArgumentError, ValueError):
+        url = None
+    if url is None or url.get_backend_name() not in ("postgresql", "postgres"):
+        raise UsageError(
+            "CXREVAL_DATABASE_URL must look like postgresql://user:password@host/database. "
+            "Unset it to use the workspace's own SQLite file."
+        )
+    try:
+        return sa.create_engine(
+            url.set(drivername="postgresql+psycopg"),
+            pool_pre_ping=True,
+            max_overflow=-1,
+            hide_parameters=True,
+        )
+    except ImportError:
+        raise MissingExtraError("PostgreSQL", "postgres") from None

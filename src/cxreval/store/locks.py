@@ -1,0 +1,113 @@
+"""Locks between processes. The system frees one when its holder dies, so none goes stale."""
+
+import hashlib
+import sqlite3
+import time
+from abc import ABC, abstractmethod
+from collections.abc import Iterator
+from contextlib import closing, contextmanager
+from pathlib import Path
+
+import sqlalchemy as sa
+
+
+class Lock(ABC):
+    @abstractmethod
+    def try_acquire(self) -> bool: ...
+
+    @abstractmethod
+    def release(self) -> None: ...
+
+    @abstractmethod
+    def is_held(self) -> bool:
+        """Whether anyone holds it now."""
+
+    @contextmanager
+    def held(self) -> Iterator[None]:
+        """Wait for the lock, and keep it for the block."""
+        while not self.try_acquire():
+            time.sleep(0.02)
+        try:
+            yield
+        finally:
+            self.release()
+
+
+class FileLock(Lock):
+    """An exclusive transaction on an empty SQLite file, which locks alike on every system."""
+
+    def __init__(self, folder: Path, name: str) -> None:
+        folder.mkdir(exist_ok=True)
+        self._path = folder / _digest(name).hex()
+        self._holder: sqlite3.Connection | None = None
+
+    def try_acquire(self) -> bool:
+        connection = self._connect()
+        if _refused(connection, "BEGIN EXCLUSIVE"):
+            connection.close()
+            return False
+        self._holder = connection
+        return True
+
+    def release(self) -> None:
+        if self._holder is not None:
+            self._holder.close()
+            self._holder = None
+
+    def is_held(self) -> bool:
+        with closing(self._connect()) as connection:
+            return _refused(connection, "PRAGMA schema_version")
+
+    def _connect(self) -> sqlite3.Connection:
+        return sqlite3.connect(self._path, timeout=0, isolation_level=None, check_same_thread=False)
+
+
+class AdvisoryLock(Lock):
+    """A PostgreSQL advisory lock, held by a connection of its own."""
+
+    def __init__(self, engine: sa.Engine, name: str) -> None:
+        self._engine = engine
+        self._number = advisory_number(name)
+        self._holder: sa.Connection | None = None
+
+    def try_acquire(self) -> bool:
+        connection = self._engine.connect()
+        if not connection.scalar(sa.select(sa.func.pg_try_advisory_lock(self._number))):
+            connection.close()
+            return False
+        connection.commit()
+        self._holder = connection
+        return True
+
+    def release(self) -> None:
+        if self._holder is None:
+            return
+        with closing(self._holder) as connection:
+            self._holder = None
+            try:
+                connection.execute(sa.select(sa.func.pg_advisory_unlock(self._number)))
+            except sa.exc.OperationalError:
+                connection.invalidate()  # The server went away, and the lock with it.
+
+    def is_held(self) -> bool:
+        with self._engine.connect() as connection:
+            probe = sa.func.pg_try_advisory_xact_lock_shared(self._number)
+            return not connection.scalar(sa.select(probe))
+
+
+def advisory_number(name: str) -> sa.ColumnElement[int]:
+    return sa.literal(int.from_bytes(_digest(name), signed=True), sa.BigInteger)
+
+
+def _digest(name: str) -> bytes:
+    return hashlib.sha256(name.encode()).digest()[:8]
+
+
+def _refused(connection: sqlite3.Connection, statement: str) -> bool:
+    try:
+        connection.execute(statement).fetchall()
+    except sqlite3.OperationalError as error:
+        if error.sqlite_errorcode != sqlite3.SQLITE_BUSY:
+            raise
+        return True
+    return False

@@ -1,0 +1,32 @@
+"""The Python API: everything that the commands do, through one facet a noun."""
+
+from __future__ import annotations
+
+import os
+from pathlib import Path
+from typing import Self
+
+from cxreval.workspace.home import Home
+
+
+class Workspace:
+    """A folder with `cxreval.toml`: the given one, `CXREVAL_WORKSPACE`, or the current one.
+
+    Facets load on first use, so that a command pays only for the libraries that it needs.
+    """
+
+    def __init__(self, root: str | os.PathLike[str] | Home | None = None) -> None:
+        self.home = root if isinstance(root, Home) else Home(root)
+
+    @property
+    def root(self) -> Path:
+        return self.home.root
+
+    def close(self) -> None:
+        self.home.close()
+
+    def __enter__(self) -> Self:
+        return self
+
+    def __exit__(self, *_: object) -> None:
+        self.close()

@@ -1,0 +1,123 @@
+"""A workspace's folder, and what every facet shares: configuration, key, database, pictures."""
+
+import copy
+import getpass
+import os
+import secrets
+from functools import cached_property
+from pathlib import Path
+
+from cxreval.domain.errors import UsageError
+from cxreval.domain.keys import WorkspaceKey
+from cxreval.store import audit, properties
+from cxreval.store.database import Database
+from cxreval.store.images import ImageStore
+from cxreval.workspace.config import FILE_NAME, Config, load_config
+
+_KEY_BYTES = 32
+_FINGERPRINT = "key_fingerprint"
+
+
+class Home:
+    """Nothing is created on disk until it is needed."""
+
+    def __init__(self, root: str | os.PathLike[str] | None = None) -> None:
+        self.root = Path(root or os.environ.get("CXREVAL_WORKSPACE") or ".").expanduser().resolve()
+        self.actor = _login_name()
+        self._database_url = os.environ.get("CXREVAL_DATABASE_URL") or None
+
+    @property
+    def config(self) -> Config:
+        """Read afresh each time, so that a long-lived process sees edits."""
+        return load_config(self.root / FILE_NAME)
+
+    @cached_property
+    def private(self) -> Path:
+        """`.cxreval/`, which only its owner can enter."""
+        folder = self.root / ".cxreval"
+        if not folder.is_dir():
+            self.root.mkdir(parents=True, exist_ok=True)
+            folder.mkdir(mode=0o700, exist_ok=True)
+            (folder / ".gitignore").write_text("*\n", encoding="utf-8")
+        return folder
+
+    @cached_property
+    def images(self) -> ImageStore:
+        return ImageStore(self.private / "images")
+
+    @property
+    def database(self) -> Database:
+        return self._opened[0]
+
+    @property
+    def key(self) -> WorkspaceKey:
+        return self._opened[1]
+
+    def audit(self, action: str, /, **detail: object) -> None:
+        """Record who did what. Inside `database.write()`, it is part of that transaction."""
+        with self.database.write() as connection:
+            audit.append(connection, self.key, self.actor, action, detail)
+
+    def acting_as(self, actor: str) -> "Home":
+        """The same open workspace, with another name on its audit events."""
+        other = copy.copy(self)
+        other._opened = self._opened
+        other.actor = actor
+        return other
+
+    def close(self) -> None:
+        if "_opened" in vars(self):
+            self.database.close()
+
+    @cached_property
+    def _opened(self) -> tuple[Database, WorkspaceKey]:
+        """Opened together: under another key, pseudonyms would silently stop matching."""
+        database = Database(self.private, self._database_url)
+        with database.lock("key").held():
+            with database.read() as connection:
+                expected = properties.get(connection, _FINGERPRINT)
+            key = self._read_key(create=expected is None)
+            fingerprint = key.digest("fingerprint", "").hex()
+            if expected is None:
+                with database.write() as connection:
+                    properties.set_once(connection, _FINGERPRINT, fingerprint)
+            elif expected != fingerprint:
+                raise UsageError(f"The database was made with another key. {self._key_advice}")
+        return database, key
+
+    def _read_key(self, *, create: bool) -> WorkspaceKey:
+        if text := os.environ.get("CXREVAL_KEY"):
+            return _parse_key(text, "CXREVAL_KEY")
+        path = self.private / "key"
+        if not path.exists():
+            if not create:
+                raise UsageError(f"The key of this database is missing. {self._key_advice}")
+            partial = path.with_suffix(".partial")
+            partial.touch(mode=0o600)
+            with partial.open("w", encoding="ascii") as file:
+                file.write(secrets.token_hex(_KEY_BYTES) + "\n")
+                file.flush()
+                os.fsync(file.fileno())
+            partial.replace(path)
+        return _parse_key(path.read_text(encoding="utf-8-sig", errors="replace"), str(path))
+
+    @property
+    def _key_advice(self) -> str:
+        return f"Put the original key in {self.private / 'key'}, or its text in CXREVAL_KEY."
+
+
+def _parse_key(text: str, source: str) -> WorkspaceKey:
+    try:
+        secret = bytes.fromhex(text)
+    except ValueError:
+        secret = b""
+    if len(secret) != _KEY_BYTES:
+        raise UsageError(f"{source} must hold {2 * _KEY_BYTES} hexadecimal digits.")
+    return WorkspaceKey(secret)
+
+
+def _login_name() -> str:
+    try:
+        return getpass.getuser()
+    except (ImportError, KeyError, OSError):  # A container's user may have no name.
+        return "unknown"
