@@ -20,57 +20,52 @@ runs = Table(
     Column("id", Integer, primary_key=True),
     Column("name", Text, nullable=False, unique=True),
     # A hash of what is asked of whom: the same command finds its run by it.
-    Column("request", Text, nullable=False),
-    # Counts the runs of one request: each --fresh adds one.
-    Column("edition", Integer, nullable=False),
+    Column("request", Text, nullable=False, index=True),
     Column("fresh", Boolean, nullable=False),
-    Column("repeat", Integer, nullable=False),
-    Column("dataset", Text, nullable=False),
-    Column("dataset_version", Text, nullable=False),
+    Column("dataset_id", ForeignKey("datasets.id"), nullable=False),
     Column("model", Text, nullable=False),
     Column("model_version", Text, nullable=False),
     Column("simulated", Boolean, nullable=False),
     Column("prompt", Text, nullable=False),
     Column("prompt_version", Text, nullable=False),
-    Column("case_limit", Integer),
-    Column("cases", Integer, nullable=False),
+    Column("repeats", Integer, nullable=False),
     Column("state", Text, nullable=False),
     Column("message", Text, nullable=False),
     Column("stop_requested", Boolean, nullable=False),
+    Column("budget", Double),
     # The scoring that is shown for this run.
     Column("scoring_id", Integer),
     Column("created_at", Moment, nullable=False),
     Column("finished_at", Moment),
-    UniqueConstraint("request", "edition"),
 )
 
+# One row for each case and repeat: the truth about what is left to do.
 items = Table(
     "items",
     metadata,
     Column("run_id", ForeignKey("runs.id"), primary_key=True),
     Column("position", Integer, primary_key=True),
     Column("case_id", Text, nullable=False),
+    Column("repeat", Integer, nullable=False),
+    Column("question", Text, nullable=False),
     Column("reply_key", Text, nullable=False),
     # Null until asked. An `error` has no reply, only this detail.
     Column("outcome", Text),
     Column("detail", Text),
-    UniqueConstraint("run_id", "case_id"),
+    UniqueConstraint("run_id", "case_id", "repeat"),
     sqlite_with_rowid=False,
 )
 
-# Replies belong to no run: every run that asks the same question shares one.
+# Every run that asks the same question shares one reply, unless it asks afresh.
 replies = Table(
     "replies",
     metadata,
     Column("key", Text, primary_key=True),
     Column("question", Text, nullable=False, index=True),
-    Column("edition", Integer, nullable=False),
     Column("patient", Text, nullable=False),
     Column("outcome", Text, nullable=False),
-    # Identifiers are masked character for character, so spans hold for both texts.
-    Column("text", Text, nullable=False),
-    # The untouched text, encrypted, where anything was masked.
-    Column("sealed", LargeBinary),
+    # Always encrypted: a later check may find an identifier that an earlier one missed.
+    Column("sealed", LargeBinary, nullable=False),
     Column("detail", Text, nullable=False),
     Column("served_model", Text),
     Column("latency_s", Double),
@@ -81,16 +76,26 @@ replies = Table(
     Column("cost", Double),
     Column("currency", Text),
     Column("price_version", Text),
-    Column("run_id", ForeignKey("runs.id"), nullable=False),
     Column("created_at", Moment, nullable=False),
 )
 
-# A question that a run is asking right now, so that no other run pays for it too.
-claims = Table(
-    "claims",
+# Every stretch of a reply that any check has flagged as an identifier.
+masks = Table(
+    "masks",
     metadata,
-    Column("reply_key", Text, primary_key=True),
-    Column("run_id", ForeignKey("runs.id"), nullable=False),
+    Column("reply_key", ForeignKey("replies.key"), primary_key=True),
+    Column("span_start", Integer, primary_key=True),
+    Column("span_end", Integer, primary_key=True),
+    sqlite_with_rowid=False,
+)
+
+# What a second judge flagged in a reply, encrypted, so that it is asked once.
+judgements = Table(
+    "judgements",
+    metadata,
+    Column("reply_key", ForeignKey("replies.key"), primary_key=True),
+    Column("judge_version", Text, primary_key=True),
+    Column("sealed", LargeBinary, nullable=False),
     sqlite_with_rowid=False,
 )
 
@@ -104,5 +109,6 @@ attempts = Table(
     Column("started_at", Moment, nullable=False),
     Column("result", Text),
     Column("detail", Text),
+    Column("cost", Double),
     sqlite_with_rowid=False,
 )

@@ -28,18 +28,21 @@ scorings = Table(
     metadata,
     Column("id", Integer, primary_key=True),
     Column("run_id", ForeignKey("runs.id"), nullable=False),
-    Column("dataset_version", Text, nullable=False),
-    # A hash of the scorer, reader and checker: scorings compare only where it is equal.
+    Column("dataset_id", ForeignKey("datasets.id"), nullable=False),
+    # A hash of the scorer, checker, reader and judge: scorings compare only where it is equal.
     Column("version", Text, nullable=False),
+    Column("scorer_version", Text, nullable=False),
     Column("rubric", Text, nullable=False),
     Column("rubric_version", Text, nullable=False),
     Column("lexicon_version", Text, nullable=False),
     Column("checker_version", Text, nullable=False),
-    Column("reader", Text, nullable=False),
+    # The configured models that read the reports and judged compliance, if any did.
+    Column("reader", Text),
+    Column("judge", Text),
     # Rises whenever its scores change, so anything cached from them can tell.
     Column("revision", Integer, nullable=False),
     Column("created_at", Moment, nullable=False),
-    UniqueConstraint("run_id", "dataset_version", "version"),
+    UniqueConstraint("run_id", "dataset_id", "version"),
 )
 
 # Only ever appended, except that the 0 of an `error` gives way when a retry succeeds.
@@ -48,6 +51,7 @@ scores = Table(
     metadata,
     *_case_key(),
     Column("case_id", Text, nullable=False),
+    Column("repeat", Integer, nullable=False),
     Column("patient", Text, nullable=False),
     Column("outcome", Text, nullable=False),
     Column("total", Double, nullable=False),
@@ -70,7 +74,7 @@ scores = Table(
     sqlite_with_rowid=False,
 )
 
-# The whole `Score` as JSON, with identifiers masked in its quotes.
+# The whole `Score` as JSON, less its quotes of the answer, which are filled in on reading.
 score_details = Table(
     "score_details",
     metadata,
