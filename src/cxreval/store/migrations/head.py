@@ -1,3 +1,3 @@
 """The newest migration. A test keeps this in step with `versions/`."""
 
-HEAD = "e9b4034a8907"
+HEAD = "ea0647a7565c"

@@ -3,7 +3,7 @@
 import sqlalchemy as sa
 from alembic import op
 
-revision = "e9b4034a8907"
+revision = "ea0647a7565c"
 down_revision = None
 
 
@@ -48,32 +48,26 @@ def upgrade() -> None:
         sa.PrimaryKeyConstraint("name", name=op.f("pk_properties")),
     )
     op.create_table(
-        "runs",
-        sa.Column("id", sa.Integer(), nullable=False),
-        sa.Column("name", sa.Text(), nullable=False),
-        sa.Column("request", sa.Text(), nullable=False),
-        sa.Column("edition", sa.Integer(), nullable=False),
-        sa.Column("fresh", sa.Boolean(), nullable=False),
-        sa.Column("repeat", sa.Integer(), nullable=False),
-        sa.Column("dataset", sa.Text(), nullable=False),
-        sa.Column("dataset_version", sa.Text(), nullable=False),
-        sa.Column("model", sa.Text(), nullable=False),
-        sa.Column("model_version", sa.Text(), nullable=False),
-        sa.Column("simulated", sa.Boolean(), nullable=False),
-        sa.Column("prompt", sa.Text(), nullable=False),
-        sa.Column("prompt_version", sa.Text(), nullable=False),
-        sa.Column("case_limit", sa.Integer(), nullable=True),
-        sa.Column("cases", sa.Integer(), nullable=False),
-        sa.Column("state", sa.Text(), nullable=False),
-        sa.Column("message", sa.Text(), nullable=False),
-        sa.Column("stop_requested", sa.Boolean(), nullable=False),
-        sa.Column("scoring_id", sa.Integer(), nullable=True),
+        "replies",
+        sa.Column("key", sa.Text(), nullable=False),
+        sa.Column("question", sa.Text(), nullable=False),
+        sa.Column("patient", sa.Text(), nullable=False),
+        sa.Column("outcome", sa.Text(), nullable=False),
+        sa.Column("sealed", sa.LargeBinary(), nullable=False),
+        sa.Column("detail", sa.Text(), nullable=False),
+        sa.Column("served_model", sa.Text(), nullable=True),
+        sa.Column("latency_s", sa.Double(), nullable=True),
+        sa.Column("input_tokens", sa.Integer(), nullable=True),
+        sa.Column("output_tokens", sa.Integer(), nullable=True),
+        sa.Column("cached_tokens", sa.Integer(), nullable=True),
+        sa.Column("reasoning_tokens", sa.Integer(), nullable=True),
+        sa.Column("cost", sa.Double(), nullable=True),
+        sa.Column("currency", sa.Text(), nullable=True),
+        sa.Column("price_version", sa.Text(), nullable=True),
         sa.Column("created_at", sa.DateTime(timezone=True), nullable=False),
-        sa.Column("finished_at", sa.DateTime(timezone=True), nullable=True),
-        sa.PrimaryKeyConstraint("id", name=op.f("pk_runs")),
-        sa.UniqueConstraint("name", name=op.f("uq_runs_name")),
-        sa.UniqueConstraint("request", "edition", name=op.f("uq_runs_request_edition")),
+        sa.PrimaryKeyConstraint("key", name=op.f("pk_replies")),
     )
+    op.create_index(op.f("ix_replies_question"), "replies", ["question"], unique=False)
     op.create_table(
         "versions",
         sa.Column("kind", sa.Text(), nullable=False),
@@ -82,26 +76,6 @@ def upgrade() -> None:
         sa.Column("content", sa.Text(), nullable=False),
         sa.Column("created_at", sa.DateTime(timezone=True), nullable=False),
         sa.PrimaryKeyConstraint("kind", "version", name=op.f("pk_versions")),
-    )
-    op.create_table(
-        "attempts",
-        sa.Column("run_id", sa.Integer(), nullable=False),
-        sa.Column("position", sa.Integer(), nullable=False),
-        sa.Column("id", sa.Text(), nullable=False),
-        sa.Column("started_at", sa.DateTime(timezone=True), nullable=False),
-        sa.Column("result", sa.Text(), nullable=True),
-        sa.Column("detail", sa.Text(), nullable=True),
-        sa.ForeignKeyConstraint(["run_id"], ["runs.id"], name=op.f("fk_attempts_run_id")),
-        sa.PrimaryKeyConstraint("run_id", "position", "id", name=op.f("pk_attempts")),
-        sqlite_with_rowid=False,
-    )
-    op.create_table(
-        "claims",
-        sa.Column("reply_key", sa.Text(), nullable=False),
-        sa.Column("run_id", sa.Integer(), nullable=False),
-        sa.ForeignKeyConstraint(["run_id"], ["runs.id"], name=op.f("fk_claims_run_id")),
-        sa.PrimaryKeyConstraint("reply_key", name=op.f("pk_claims")),
-        sqlite_with_rowid=False,
     )
     op.create_table(
         "dataset_cases",
@@ -137,63 +111,102 @@ def upgrade() -> None:
         sa.PrimaryKeyConstraint("dataset_id", "case_id", "name", name=op.f("pk_dataset_tags")),
     )
     op.create_table(
+        "judgements",
+        sa.Column("reply_key", sa.Text(), nullable=False),
+        sa.Column("judge_version", sa.Text(), nullable=False),
+        sa.Column("sealed", sa.LargeBinary(), nullable=False),
+        sa.ForeignKeyConstraint(
+            ["reply_key"], ["replies.key"], name=op.f("fk_judgements_reply_key")
+        ),
+        sa.PrimaryKeyConstraint("reply_key", "judge_version", name=op.f("pk_judgements")),
+        sqlite_with_rowid=False,
+    )
+    op.create_table(
+        "masks",
+        sa.Column("reply_key", sa.Text(), nullable=False),
+        sa.Column("span_start", sa.Integer(), nullable=False),
+        sa.Column("span_end", sa.Integer(), nullable=False),
+        sa.ForeignKeyConstraint(["reply_key"], ["replies.key"], name=op.f("fk_masks_reply_key")),
+        sa.PrimaryKeyConstraint("reply_key", "span_start", "span_end", name=op.f("pk_masks")),
+        sqlite_with_rowid=False,
+    )
+    op.create_table(
+        "runs",
+        sa.Column("id", sa.Integer(), nullable=False),
+        sa.Column("name", sa.Text(), nullable=False),
+        sa.Column("request", sa.Text(), nullable=False),
+        sa.Column("fresh", sa.Boolean(), nullable=False),
+        sa.Column("dataset_id", sa.Integer(), nullable=False),
+        sa.Column("model", sa.Text(), nullable=False),
+        sa.Column("model_version", sa.Text(), nullable=False),
+        sa.Column("simulated", sa.Boolean(), nullable=False),
+        sa.Column("prompt", sa.Text(), nullable=False),
+        sa.Column("prompt_version", sa.Text(), nullable=False),
+        sa.Column("repeats", sa.Integer(), nullable=False),
+        sa.Column("state", sa.Text(), nullable=False),
+        sa.Column("message", sa.Text(), nullable=False),
+        sa.Column("stop_requested", sa.Boolean(), nullable=False),
+        sa.Column("budget", sa.Double(), nullable=True),
+        sa.Column("scoring_id", sa.Integer(), nullable=True),
+        sa.Column("created_at", sa.DateTime(timezone=True), nullable=False),
+        sa.Column("finished_at", sa.DateTime(timezone=True), nullable=True),
+        sa.ForeignKeyConstraint(["dataset_id"], ["datasets.id"], name=op.f("fk_runs_dataset_id")),
+        sa.PrimaryKeyConstraint("id", name=op.f("pk_runs")),
+        sa.UniqueConstraint("name", name=op.f("uq_runs_name")),
+    )
+    op.create_index(op.f("ix_runs_request"), "runs", ["request"], unique=False)
+    op.create_table(
+        "attempts",
+        sa.Column("run_id", sa.Integer(), nullable=False),
+        sa.Column("position", sa.Integer(), nullable=False),
+        sa.Column("id", sa.Text(), nullable=False),
+        sa.Column("started_at", sa.DateTime(timezone=True), nullable=False),
+        sa.Column("result", sa.Text(), nullable=True),
+        sa.Column("detail", sa.Text(), nullable=True),
+        sa.Column("cost", sa.Double(), nullable=True),
+        sa.ForeignKeyConstraint(["run_id"], ["runs.id"], name=op.f("fk_attempts_run_id")),
+        sa.PrimaryKeyConstraint("run_id", "position", "id", name=op.f("pk_attempts")),
+        sqlite_with_rowid=False,
+    )
+    op.create_table(
         "items",
         sa.Column("run_id", sa.Integer(), nullable=False),
         sa.Column("position", sa.Integer(), nullable=False),
         sa.Column("case_id", sa.Text(), nullable=False),
+        sa.Column("repeat", sa.Integer(), nullable=False),
+        sa.Column("question", sa.Text(), nullable=False),
         sa.Column("reply_key", sa.Text(), nullable=False),
         sa.Column("outcome", sa.Text(), nullable=True),
         sa.Column("detail", sa.Text(), nullable=True),
         sa.ForeignKeyConstraint(["run_id"], ["runs.id"], name=op.f("fk_items_run_id")),
         sa.PrimaryKeyConstraint("run_id", "position", name=op.f("pk_items")),
-        sa.UniqueConstraint("run_id", "case_id", name=op.f("uq_items_run_id_case_id")),
+        sa.UniqueConstraint(
+            "run_id", "case_id", "repeat", name=op.f("uq_items_run_id_case_id_repeat")
+        ),
         sqlite_with_rowid=False,
     )
-    op.create_table(
-        "replies",
-        sa.Column("key", sa.Text(), nullable=False),
-        sa.Column("question", sa.Text(), nullable=False),
-        sa.Column("edition", sa.Integer(), nullable=False),
-        sa.Column("patient", sa.Text(), nullable=False),
-        sa.Column("outcome", sa.Text(), nullable=False),
-        sa.Column("text", sa.Text(), nullable=False),
-        sa.Column("sealed", sa.LargeBinary(), nullable=True),
-        sa.Column("detail", sa.Text(), nullable=False),
-        sa.Column("served_model", sa.Text(), nullable=True),
-        sa.Column("latency_s", sa.Double(), nullable=True),
-        sa.Column("input_tokens", sa.Integer(), nullable=True),
-        sa.Column("output_tokens", sa.Integer(), nullable=True),
-        sa.Column("cached_tokens", sa.Integer(), nullable=True),
-        sa.Column("reasoning_tokens", sa.Integer(), nullable=True),
-        sa.Column("cost", sa.Double(), nullable=True),
-        sa.Column("currency", sa.Text(), nullable=True),
-        sa.Column("price_version", sa.Text(), nullable=True),
-        sa.Column("run_id", sa.Integer(), nullable=False),
-        sa.Column("created_at", sa.DateTime(timezone=True), nullable=False),
-        sa.ForeignKeyConstraint(["run_id"], ["runs.id"], name=op.f("fk_replies_run_id")),
-        sa.PrimaryKeyConstraint("key", name=op.f("pk_replies")),
-    )
-    op.create_index(op.f("ix_replies_question"), "replies", ["question"], unique=False)
     op.create_table(
         "scorings",
         sa.Column("id", sa.Integer(), nullable=False),
         sa.Column("run_id", sa.Integer(), nullable=False),
-        sa.Column("dataset_version", sa.Text(), nullable=False),
+        sa.Column("dataset_id", sa.Integer(), nullable=False),
         sa.Column("version", sa.Text(), nullable=False),
+        sa.Column("scorer_version", sa.Text(), nullable=False),
         sa.Column("rubric", sa.Text(), nullable=False),
         sa.Column("rubric_version", sa.Text(), nullable=False),
         sa.Column("lexicon_version", sa.Text(), nullable=False),
         sa.Column("checker_version", sa.Text(), nullable=False),
-        sa.Column("reader", sa.Text(), nullable=False),
+        sa.Column("reader", sa.Text(), nullable=True),
+        sa.Column("judge", sa.Text(), nullable=True),
         sa.Column("revision", sa.Integer(), nullable=False),
         sa.Column("created_at", sa.DateTime(timezone=True), nullable=False),
+        sa.ForeignKeyConstraint(
+            ["dataset_id"], ["datasets.id"], name=op.f("fk_scorings_dataset_id")
+        ),
         sa.ForeignKeyConstraint(["run_id"], ["runs.id"], name=op.f("fk_scorings_run_id")),
         sa.PrimaryKeyConstraint("id", name=op.f("pk_scorings")),
         sa.UniqueConstraint(
-            "run_id",
-            "dataset_version",
-            "version",
-            name=op.f("uq_scorings_run_id_dataset_version_version"),
+            "run_id", "dataset_id", "version", name=op.f("uq_scorings_run_id_dataset_id_version")
         ),
     )
     op.create_table(
@@ -225,6 +238,7 @@ def upgrade() -> None:
         sa.Column("scoring_id", sa.Integer(), nullable=False),
         sa.Column("position", sa.Integer(), nullable=False),
         sa.Column("case_id", sa.Text(), nullable=False),
+        sa.Column("repeat", sa.Integer(), nullable=False),
         sa.Column("patient", sa.Text(), nullable=False),
         sa.Column("outcome", sa.Text(), nullable=False),
         sa.Column("total", sa.Double(), nullable=False),
