@@ -17,7 +17,7 @@ from cxreval.domain.errors import UsageError
 from cxreval.files.parallel import cores
 from cxreval.imaging.pixels import Grey
 
-_STRIDE = 32
+STRIDE = 32
 _LINE_HEIGHT = 48
 _MOST_THREADS = 4
 
@@ -30,7 +30,7 @@ class Words(NamedTuple):
 def detect(grey: Grey) -> NDArray[np.float32]:
     """For each pixel, the chance that it lies on the core of a line of text."""
     rows, columns = grey.shape
-    padded = np.pad(grey, ((0, -rows % _STRIDE), (0, -columns % _STRIDE)), constant_values=128)
+    padded = np.pad(grey, ((0, -rows % STRIDE), (0, -columns % STRIDE)), constant_values=128)
     return _run("det", padded)[0, :rows, :columns]
 
 
