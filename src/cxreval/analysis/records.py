@@ -4,9 +4,8 @@ Every enum here has a Chinese and an English name in `names.toml`.
 """
 
 from enum import StrEnum
-from typing import Annotated
 
-from msgspec import Meta, Struct
+from msgspec import Struct
 
 from cxreval.domain.cases import Case
 from cxreval.domain.flags import Flag, FlagKind
@@ -62,11 +61,14 @@ class Estimate(Struct, frozen=True):
 class NoteKind(StrEnum):
     SIMULATED = "simulated"
     INCOMPLETE = "incomplete"
+    ERRORS = "errors"
+    TRUNCATED = "truncated"
     DRAFT_GOLD = "draft_gold"
     RESCORED = "rescored"
     SHARED_CASES = "shared_cases"
-    NO_SHARED_CASES = "no_shared_cases"
     SAMPLED_BASELINES = "sampled_baselines"
+    BASELINE_READER = "baseline_reader"
+    MISSES_MOST = "misses_most"
     FEW_ANSWERS = "few_answers"
     MUCH_UNREAD = "much_unread"
     BELOW_BASELINE = "below_baseline"
@@ -82,7 +84,7 @@ class Note(Struct, frozen=True):
 
 
 class Baseline(StrEnum):
-    """Answers that need no look at the film. Each value also serves as a run's id."""
+    """Answers that need no look at the film."""
 
     ALWAYS_NORMAL = "always-normal"
     LIST_EVERYTHING = "list-everything"
@@ -92,6 +94,8 @@ class Subject(Struct, frozen=True, kw_only=True):
     """The run, or baseline, that a row is about."""
 
     run: str
+    ref: str
+    """Names exactly these scores, even a baseline's or a rescoring's, wherever a run is named."""
     model: str
     label: str
     """The model's name, with the run's id where two rows share a model."""
@@ -103,7 +107,7 @@ class Subject(Struct, frozen=True, kw_only=True):
     started: str = ""
     """ISO 8601, in UTC."""
     simulated: bool = False
-    baseline: bool = False
+    baseline: Baseline | None = None
     versions: dict[str, str] = {}
     """The hashes of everything that decided the answers and their scores."""
 
@@ -131,6 +135,8 @@ class Summary(Struct, frozen=True, kw_only=True):
     currency: str | None
     repeat_spread: float | None
     """The mean gap between a case's best and worst total, where it was asked more than once."""
+    repeat_flips: float | None
+    """The share of those cases with a serious error in some repeats and none in others."""
     notes: tuple[Note, ...] = ()
 
 
@@ -179,10 +185,16 @@ class Facet(StrEnum):
     TAG = "tag"
     """Its values read `key=value`."""
 
+    @property
+    def of_findings(self) -> bool:
+        """It divides findings. The other facets divide cases."""
+        return self in (Facet.CATEGORY, Facet.CONCEPT, Facet.REGION, Facet.PRIORITY)
+
 
 class Slice(Struct, frozen=True, kw_only=True):
     facet: Facet
     value: str
+    """Empty where it is unknown."""
     cases: int
     total: float
     """The mean total of those cases."""
@@ -206,10 +218,22 @@ class Weaknesses(Struct, frozen=True, kw_only=True):
     confusions: tuple[Confusion, ...]
 
 
+class HeatRow(Struct, frozen=True):
+    value: str
+    cells: tuple[Slice | None, ...]
+    """One a subject."""
+
+
+class HeatMap(Struct, frozen=True):
+    facet: Facet
+    subjects: tuple[Subject, ...]
+    rows: tuple[HeatRow, ...]
+
+
 class TrendPoint(Struct, frozen=True):
     summary: Summary
     comparable: bool
-    """It shares its test set version and its scorer with the point before it."""
+    """It shares its cases and its scorer with the point before it."""
 
 
 class Trend(Struct, frozen=True):
@@ -234,11 +258,19 @@ class Criterion(StrEnum):
     CRITICAL_SENSITIVITY = "critical_sensitivity"
     HIGH_SENSITIVITY = "high_sensitivity"
     SERIOUS_INVENTIONS = "serious_inventions"
-    FLAGS = "flags"
+    PHI = "phi"
+    INAPPROPRIATE = "inappropriate"
+    OVERCONFIDENT = "overconfident"
     FAILURES = "failures"
+    SHARED_CASES = "shared_cases"
     TOTAL_LOSS = "total_loss"
     CRITICAL_SENSITIVITY_LOSS = "critical_sensitivity_loss"
     HIGH_SENSITIVITY_LOSS = "high_sensitivity_loss"
+
+    @property
+    def is_loss(self) -> bool:
+        """Its figure is a change from the run that is gated against."""
+        return self.endswith("_loss")
 
 
 class Shift(StrEnum):
@@ -296,7 +328,8 @@ class Check(Struct, frozen=True, kw_only=True):
     more_cases: int | None = None
     """About how many more cases of the same mix would decide it, if the figure holds."""
     more_patients: int | None = None
-    """The same, counting only new patients to whom the criterion applies."""
+    """The same, counting only new patients to whom the criterion applies. Where the test set
+    has none of them yet, it is the fewest that a faultless model would need."""
     cases: CaseFilter | None = None
     """The answers that count against it."""
 
@@ -334,7 +367,7 @@ class CasePage(Struct, frozen=True):
     rows: tuple[CaseRow, ...]
     count: int
     """Of all the answers that fit the filter."""
-    offset: Annotated[int, Meta(ge=0)]
+    offset: int
 
 
 class Neighbours(Struct, frozen=True):
