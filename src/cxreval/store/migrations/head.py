@@ -1,3 +1,3 @@
 """The newest migration. A test keeps this in step with `versions/`."""
 
-HEAD = "ea0647a7565c"
+HEAD = "b912cc63db9d"

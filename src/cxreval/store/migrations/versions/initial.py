@@ -3,7 +3,7 @@
 import sqlalchemy as sa
 from alembic import op
 
-revision = "ea0647a7565c"
+revision = "b912cc63db9d"
 down_revision = None
 
 
@@ -40,6 +40,13 @@ def upgrade() -> None:
         sa.ForeignKeyConstraint(["parent_id"], ["datasets.id"], name=op.f("fk_datasets_parent_id")),
         sa.PrimaryKeyConstraint("id", name=op.f("pk_datasets")),
         sa.UniqueConstraint("name", "number", name=op.f("uq_datasets_name_number")),
+    )
+    op.create_table(
+        "digests",
+        sa.Column("key", sa.Text(), nullable=False),
+        sa.Column("stamp", sa.Text(), nullable=False),
+        sa.Column("content", sa.LargeBinary(), nullable=False),
+        sa.PrimaryKeyConstraint("key", name=op.f("pk_digests")),
     )
     op.create_table(
         "properties",
@@ -164,6 +171,7 @@ def upgrade() -> None:
         sa.Column("result", sa.Text(), nullable=True),
         sa.Column("detail", sa.Text(), nullable=True),
         sa.Column("cost", sa.Double(), nullable=True),
+        sa.Column("currency", sa.Text(), nullable=True),
         sa.ForeignKeyConstraint(["run_id"], ["runs.id"], name=op.f("fk_attempts_run_id")),
         sa.PrimaryKeyConstraint("run_id", "position", "id", name=op.f("pk_attempts")),
         sqlite_with_rowid=False,
