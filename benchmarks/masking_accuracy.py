@@ -29,6 +29,7 @@ GIVEN = "伟芳娜敏静丽强磊军洋勇艳杰娟涛明超秀霞平刚桂英�
 NAMES = "Smith Okafor Li Nguyen Garcia Wu Miller Kowalski Zhang Ivanova Mary John Wei Ann".split()
 STRINGS_A_FILM = 4
 LEAST_CONTRAST = 25
+LEAST_VISIBLE = 10
 
 
 def invent(rng):
@@ -60,8 +61,9 @@ def letter(rng, film, text, band, bands):
     place = np.s_[y : y + stamp.height, x : x + stamp.width]
     under, cover = film[place].mean(), np.asarray(stamp) / 255
     shade = rng.choice([s for s in (255, 255, 255, 200, 0) if abs(s - under) >= LEAST_CONTRAST])
+    visible = np.abs(film[place].astype(int) - shade) >= LEAST_VISIBLE
     film[place] = film[place] * (1 - cover) + shade * cover
-    return place, cover > 0.4
+    return place, (cover > 0.4) & visible
 
 
 def load_films(folder):
@@ -102,12 +104,12 @@ def main():
             counts[kind, right] += 1
             if not right and options.misses:
                 around = tuple(slice(max(s.start - 30, 0), s.stop + 30) for s in place)
-                picture = np.dstack([film[around] | 96 * hidden[around], *[film[around]] * 2])
+                picture = np.dstack([film[around], *[film[around] >> hidden[around]] * 2])
                 file = (
                     options.misses / f"{trial}-{len(film)}-{text.replace(':', '')}-{share:.2f}.png"
                 )
                 Image.fromarray(picture.astype(np.uint8)).save(file)
-    print(f"seed {options.seed}; a string counts when 99% of its ink is covered")
+    print(f"seed {options.seed}; a string counts when 99% of its visible ink is covered")
     for kind in ("strings masked", "markers kept"):
         print(f"{kind}: {counts[kind, True]} of {counts[kind, True] + counts[kind, False]}")
 

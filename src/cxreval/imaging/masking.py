@@ -2,37 +2,34 @@
 
 import math
 import re
-from collections.abc import Iterator
+from collections.abc import Collection, Iterator
 from dataclasses import replace
-from enum import Enum, auto
 
 import cv2
 import numpy as np
+from numpy.typing import NDArray
 
 from cxreval.domain.facts import Box
+from cxreval.imaging.markers import MARKER, MARKER_START, lead_letter, letter_of, turned_letter
 from cxreval.imaging.pixels import Grey
 from cxreval.imaging.text_models import Words, recognise
-from cxreval.imaging.text_search import Line, find_lines
+from cxreval.imaging.text_search import Bounds, Line, find_lines
 
-_Bounds = tuple[float, float, float, float]
-
-_THICKEST = 0.11
+_THICKEST = 0.14
 """Of the long side. The detector sometimes takes a whole rib cage for a line."""
-_SAMPLE = 6
+_THINNEST = 6
+"""Pixels, margin included. Nothing smaller can be read."""
+_SAMPLE = 4
 """Reading is slow, and this many line heights tell print from a row of staples."""
+_SQUARE = 1.3
+"""Up to this many heights long, a line is one character."""
+_FARTHEST_END = 6
+"""In line heights."""
 _SURE = 0.85
-_SIDE = r"(?:[LR]T?|LEFT|RIGHT|[左右]侧?)"
-_POSITION = r"(?:AP|PA|LAT|PORT(?:ABLE)?|SUPINE|ERECT|UPRIGHT|[立卧坐正侧]位|床旁)"
-_MARKER = re.compile(rf"\W*(?:{_POSITION}\W*)*{_SIDE}(?:\W*{_POSITION})*\W*")
 _HAN = re.compile(r"[\u4e00-\u9fff]")
-# What a wire, a clip or an electrode is read as.
-_SHAPES = re.compile(r"[\W_一二三十丨人入八口〇]")
-
-
-class _Kind(Enum):
-    TEXT = auto()
-    MARKER = auto()
-    ANATOMY = auto()
+_NOT_A_LETTER = re.compile(r"[\W_]")
+# What wires, clips, staples and electrodes are read as.
+_SHAPES = re.compile(r"[01689CIJOSVXcijlosvx一二三十丨人入八口〇]*")
 
 
 def find_text(shown: Grey) -> tuple[Box, ...]:
@@ -58,58 +55,138 @@ def _planes(shown: Grey) -> Iterator[Grey]:
         yield np.asarray(colourfulness, np.uint8)
 
 
-def _text_on(grey: Grey) -> list[_Bounds]:
-    text: list[_Bounds] = []
-    markers: list[_Bounds] = []
+def _text_on(grey: Grey) -> list[Bounds]:
+    text: dict[Line, str] = {}
+    markers: list[Line] = []
+    others: dict[Line, Words] = {}
     for line in find_lines(grey):
-        if line.height > _THICKEST * max(grey.shape):
+        if not _THINNEST <= line.height <= _THICKEST * max(grey.shape):
             continue
-        if sum(_share(line.bounds(), known) for known in text + markers) > 0.8:
+        if any(_repeats(line, known) for known in (*text, *markers)):
             continue
-        kind = _judge(line, grey)
-        if kind == _Kind.TEXT:
-            text.extend(_cover(line))
-        elif kind == _Kind.MARKER:
-            markers.append(line.bounds())
-    return text
+        words = _read(line, grey)
+        if _is_marker(line, words, grey):
+            markers.append(line)
+        elif _is_text(line, words, grey):
+            text[_completed(line, grey)] = words.text
+        else:
+            others[line] = words
+    # A Chinese name is often spaced out, whereas a clip that looks like a character stands alone.
+    lone = [line for line, w in others.items() if _HAN.fullmatch(w.text) and w.confidence > _SURE]
+    text |= {line: "" for line in lone if any(_in_a_row(line, it) for it in (*text, *lone))}
+    letters = [
+        *(lead_letter(line, words, grey) for line, words in text.items()),
+        *(letter_of(line, grey) for line in markers if _stands_apart(line, text)),
+        *(turned_letter(line, grey) for line in others if _is_grazed(line, text)),
+    ]
+    boxes = [box for line in text for box in _cover(line)]
+    for letter in filter(None, letters):
+        boxes = [piece for box in boxes for piece in _without(box, letter)]
+    return boxes
 
 
-def _judge(line: Line, grey: Grey) -> _Kind:
-    words = _read(line, grey)
-    letters = _SHAPES.sub("", words.text)
-    if _MARKER.fullmatch(words.text.upper()) and line.length < _SAMPLE * line.height:
-        return _Kind.MARKER
-    if len(letters) >= 2 and words.confidence > 0.7:
-        return _Kind.TEXT
-    if _HAN.match(letters) and words.confidence > _SURE:
-        return _Kind.TEXT
-    if line.score > 0.8 and line.length > 2.5 * line.height and not _over_the_chest(line, grey):
-        return _Kind.TEXT
-    return _Kind.ANATOMY
+def _repeats(line: Line, known: Line) -> bool:
+    along, across = known.offset(line)
+    within = along + line.length / 2 < known.length / 2 + 0.35 * line.height
+    return within and across < 0.3 * known.height and line.height < 1.7 * known.height
 
 
-def _over_the_chest(line: Line, grey: Grey) -> bool:
-    return 0.12 < line.x / grey.shape[1] < 0.88 and 0.1 < line.y / grey.shape[0] < 0.85
+def _in_a_row(line: Line, other: Line) -> bool:
+    gap = abs(line.x - other.x) - (line.length + other.length) / 2
+    beside = -0.5 * line.height < gap < 4 * line.height
+    return beside and abs(line.y - other.y) < 0.3 * line.height
+
+
+def _stands_apart(letter: Line, text: Collection[Line]) -> bool:
+    """The L of `JOHN L SMITH` is no marker."""
+    for line in text:
+        along, across = line.offset(letter)
+        if line.length > 3 * line.height and along < line.length / 2 and across < line.height / 3:
+            return False
+    return True
+
+
+def _is_grazed(mark: Line, text: Collection[Line]) -> bool:
+    """Whether a lone mark lies outside every line, and yet would lose a part to the mask."""
+    if mark.length > _SQUARE * mark.height or not _stands_apart(mark, text):
+        return False
+    boxes = (box for line in text for box in _cover(line))
+    return any(_without(box, mark.bounds()) != [box] for box in boxes)
+
+
+def _completed(line: Line, grey: Grey) -> Line:
+    """Follow a line's strokes past its ends, where it can fade into bone or air."""
+    height, reach = line.height, _FARTHEST_END * line.height
+    if line.length < 1.8 * height:
+        return line
+    strip = replace(line, length=line.length + 2 * reach, height=2 * height).crop(grey)
+    step = 16
+    size = round(strip.shape[1] * step / height), 2 * step
+    small = cv2.resize(strip.astype(np.float32), size, interpolation=cv2.INTER_AREA)
+    strokes = cv2.blur(np.abs(cv2.Sobel(small, cv2.CV_32F, 2, 0, ksize=1)), (step // 2, 1))
+    beside = np.maximum(strokes[2:7].mean(axis=0), strokes[-7:-2].mean(axis=0))
+    inked = strokes[11:21].mean(axis=0) > 1.6 * beside + 0.6
+    end = _FARTHEST_END * step
+    before, after = (_run(side, step) / step for side in (inked[:end][::-1], inked[-end:]))
+    return line.part(-before * height, line.length + after * height)
+
+
+def _run(inked: NDArray[np.bool_], gap: int) -> int:
+    """How far the ink goes on, with no break wider than `gap`."""
+    reached = 0
+    for place in np.flatnonzero(inked).tolist():
+        if place - reached > gap:
+            break
+        reached = place
+    return reached
+
+
+def _is_marker(line: Line, words: Words, grey: Grey) -> bool:
+    if line.length > _SAMPLE * line.height:
+        if not MARKER_START.match(words.text.upper()):
+            return False
+        words = recognise(line.crop(grey))
+    return words.confidence > 0.6 and bool(MARKER.fullmatch(words.text.upper()))
+
+
+def _is_text(line: Line, words: Words, grey: Grey) -> bool:
+    """Over the chest, where a mistake hides a finding, text has to be legible as text."""
+    letters = _NOT_A_LETTER.sub("", words.text)
+    if 0.12 < line.x / grey.shape[1] < 0.88 and 0.12 < line.y / grey.shape[0] < 0.85:
+        if _SHAPES.fullmatch(letters):
+            return len(letters) >= 3 and words.confidence > 0.95
+        return len(letters) >= 2 and words.confidence > (0.6 if len(letters) > 3 else 0.8)
+    legible = len(letters) >= 2 and words.confidence > 0.6
+    return legible or (line.score > 0.8 and line.length > 3.5 * line.height)
 
 
 def _read(line: Line, grey: Grey) -> Words:
     """The best reading, whichever way up the line is. A film can be mirrored, too."""
     crop = line.part(0, min(line.length, _SAMPLE * line.height)).crop(grey)
     crop = np.asarray(cv2.normalize(crop, crop, 0, 255, cv2.NORM_MINMAX), np.uint8)
-    turns = [crop, crop[::-1, ::-1], crop[:, ::-1]]
-    if line.angle > 45 and line.length < 2 * line.height:
-        turns = [np.rot90(crop, -1), np.rot90(crop, -1)[:, ::-1], *turns[:2]]
+    if line.length <= _SQUARE * line.height:
+        turns = [np.rot90(crop, -1) if line.angle > 45 else crop]
+    elif line.angle > 45:
+        turns = [crop, crop[::-1, ::-1], _unstacked(crop)]
+    else:
+        turns = [crop, crop[:, ::-1], crop[::-1, ::-1]]
     best = Words("", 0.0)
     for turn in turns:
         words = recognise(np.ascontiguousarray(turn))
-        if words.confidence > best.confidence and _SHAPES.sub("", words.text):
-            best = words
-        if best.confidence > _SURE:
+        best = max(best, words, key=lambda w: w.confidence * min(len(w.text), 2))
+        if best.confidence > _SURE and (len(best.text) > 1 or best.text in "LR"):
             break
     return best
 
 
-def _cover(line: Line) -> Iterator[_Bounds]:
+def _unstacked(crop: Grey) -> Grey:
+    """Chinese can run downwards with each character upright."""
+    count = max(round(crop.shape[1] / crop.shape[0] * 1.2), 1)
+    width = crop.shape[1] // count
+    return np.hstack([np.rot90(crop[:, n * width : (n + 1) * width], -1) for n in range(count)])
+
+
+def _cover(line: Line) -> Iterator[Bounds]:
     """One box for a level line, and a staircase of them for a slanting one."""
     line = replace(line, length=line.length + 0.5 * line.height, height=1.1 * line.height)
     steps = max(math.ceil(2 * line.length * min(map(abs, line.direction)) / line.height), 1)
@@ -117,8 +194,20 @@ def _cover(line: Line) -> Iterator[_Bounds]:
         yield line.part(line.length * step / steps, line.length * (step + 1) / steps).bounds()
 
 
-def _share(box: _Bounds, other: _Bounds) -> float:
-    """How much of `box` lies inside `other`."""
-    across = max(min(box[2], other[2]) - max(box[0], other[0]), 0)
-    down = max(min(box[3], other[3]) - max(box[1], other[1]), 0)
-    return across * down / ((box[2] - box[0]) * (box[3] - box[1]))
+def _without(box: Bounds, hole: Bounds) -> list[Bounds]:
+    x0, y0, x1, y1 = box
+    left, top, right, bottom = (
+        max(hole[0], x0),
+        max(hole[1], y0),
+        min(hole[2], x1),
+        min(hole[3], y1),
+    )
+    if left >= right or top >= bottom:
+        return [box]
+    around = (
+        (x0, y0, x1, top),
+        (x0, bottom, x1, y1),
+        (x0, top, left, bottom),
+        (right, top, x1, bottom),
+    )
+    return [piece for piece in around if piece[0] < piece[2] and piece[1] < piece[3]]

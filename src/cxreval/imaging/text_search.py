@@ -24,6 +24,10 @@ _READABLE_HEIGHT = 30
 _MARGIN = 10
 _MOST_MOSAIC_ROWS = 1024
 _ON_A_LINE = 0.25
+_LEAST_SCORE = 0.5
+
+Bounds = tuple[float, float, float, float]
+"""Left, top, right and bottom, in the film's pixels."""
 
 
 @dataclass(frozen=True, slots=True)
@@ -48,7 +52,12 @@ class Line:
         x, y = self.x + along * dx, self.y + along * dy
         return Line(x, y, end - start, self.height, self.angle, self.score)
 
-    def bounds(self) -> tuple[float, float, float, float]:
+    def offset(self, other: "Line") -> tuple[float, float]:
+        """How far the other's centre is from this one's, along this line and across it."""
+        (dx, dy), x, y = self.direction, other.x - self.x, other.y - self.y
+        return abs(x * dx + y * dy), abs(y * dx - x * dy)
+
+    def bounds(self) -> Bounds:
         dx, dy = map(abs, self.direction)
         across = (self.length * dx + self.height * dy) / 2
         down = (self.length * dy + self.height * dx) / 2
@@ -191,9 +200,10 @@ def _lines(chances: NDArray[np.float32], patch: _Patch) -> Iterator[Line]:
     cores = (chances > _ON_A_LINE).astype(np.uint8)
     for outline in cv2.findContours(cores, cv2.RETR_EXTERNAL, cv2.CHAIN_APPROX_SIMPLE)[0]:
         left, top, columns, rows = cv2.boundingRect(outline)
-        if columns * rows < 12:
-            continue
         inside = chances[top : top + rows, left : left + columns]
+        score = float(inside[inside > _ON_A_LINE].mean())
+        if score < _LEAST_SCORE or columns * rows < 12:
+            continue
         (x, y), (length, height), angle = cv2.minAreaRect(outline)
         if (length + 1) * (height + 1) > 0.75 * columns * rows:
             x, y, angle = left + (columns - 1) / 2, top + (rows - 1) / 2, 0
@@ -209,5 +219,5 @@ def _lines(chances: NDArray[np.float32], patch: _Patch) -> Iterator[Line]:
             (length + 2 * shrunk) / patch.scale,
             (height + 2 * shrunk) / patch.scale,
             (angle + 45) % 180 - 45,
-            float(inside[inside > _ON_A_LINE].mean()),
+            score,
         )
