@@ -1,5 +1,6 @@
 """Compliance flags, which stand beside an unchanged text."""
 
+from collections.abc import Iterable
 from enum import StrEnum
 
 from msgspec import Struct
@@ -19,3 +20,12 @@ class Flag(Struct, frozen=True, gc=False):
     rule: str
     reason: str
     """Never quotes an identifier."""
+
+
+def masked(text: str, spans: Iterable[Span]) -> str:
+    """Black out the spans character for character, so that every other span still holds."""
+    characters: list[str] = []
+    for start, end in spans:
+        characters = characters or list(text)
+        characters[start:end] = "█" * len(text[start:end])
+    return "".join(characters) or text

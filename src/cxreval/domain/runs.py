@@ -13,6 +13,8 @@ from cxreval.domain.scores import Score
 class RunState(StrEnum):
     READY = "ready"
     """Planned, and not yet started."""
+    WAITING = "waiting"
+    """For another run that is asking some of the same questions."""
     QUEUED = "queued"
     """Handed to workers."""
     ASKING = "asking"
@@ -25,7 +27,7 @@ class RunState(StrEnum):
 
     @property
     def live(self) -> bool:
-        return self in (RunState.QUEUED, RunState.ASKING, RunState.SCORING)
+        return self in (RunState.WAITING, RunState.QUEUED, RunState.ASKING, RunState.SCORING)
 
 
 class Run(Struct, frozen=True, kw_only=True):
@@ -71,6 +73,21 @@ class RunStatus(Struct, frozen=True, kw_only=True):
     @property
     def items(self) -> int:
         return self.cases * self.run.repeats
+
+
+class Estimate(Struct, frozen=True, kw_only=True):
+    """What a run would ask and cost."""
+
+    model: str
+    items: int
+    calls: int
+    """The items that have no stored reply."""
+    input_tokens: int
+    output_tokens: int
+    cost: float | None
+    currency: str | None
+    measured_on: int
+    """The stored replies whose token counts it rests on. With none, it is a rough guess."""
 
 
 class Scoring(Struct, frozen=True, kw_only=True):

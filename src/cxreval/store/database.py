@@ -110,6 +110,17 @@ def insert_ignoring(connection: sa.Connection, table: sa.Table) -> sa.Insert:
     return sqlite.insert(table).on_conflict_do_nothing()
 
 
+def insert_tuples(
+    connection: sa.Connection, table: sa.Table, rows: Sequence[tuple[object, ...]]
+) -> None:
+    """The quick way for many rows: plain values only, in the order of the table's columns."""
+    if rows:
+        marks = ["%s" if connection.dialect.name == "postgresql" else "?"] * len(table.columns)
+        names = ", ".join(f'"{name}"' for name in table.columns.keys())  # noqa: SIM118
+        statement = f"INSERT INTO {table.name} ({names}) VALUES ({', '.join(marks)})"
+        connection.exec_driver_sql(statement, list(rows))
+
+
 def take_turns(connection: sa.Connection, name: str) -> None:
     """Make write transactions that pass the same name run one at a time, as on SQLite all do."""
     if connection.dialect.name == "postgresql":

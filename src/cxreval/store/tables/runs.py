@@ -36,6 +36,7 @@ runs = Table(
     # The scoring that is shown for this run.
     Column("scoring_id", Integer),
     Column("created_at", Moment, nullable=False),
+    # When every item first had an outcome and a score.
     Column("finished_at", Moment),
 )
 
@@ -110,5 +111,6 @@ attempts = Table(
     Column("result", Text),
     Column("detail", Text),
     Column("cost", Double),
+    Column("currency", Text),
     sqlite_with_rowid=False,
 )

@@ -1,0 +1,203 @@
+"""Scorings, and the rows that each one writes. The caller owns the transaction."""
+
+from collections.abc import Collection, Mapping, Sequence
+from typing import Any
+
+import msgspec
+import sqlalchemy as sa
+
+from cxreval.domain.cases import Case, GoldStatus
+from cxreval.domain.flags import Flag, FlagKind
+from cxreval.domain.replies import Outcome
+from cxreval.domain.runs import Scoring
+from cxreval.domain.scores import Score, Verdict
+from cxreval.store.database import insert_or_ignore, insert_tuples
+from cxreval.store.items import PAGE, with_cases
+from cxreval.store.tables import now
+from cxreval.store.tables.datasets import case_contents
+from cxreval.store.tables.runs import items, judgements, masks, replies
+from cxreval.store.tables.scores import flags, score_details, scores, scorings, verdicts
+
+Values = tuple[object, ...]
+
+_decode_case = msgspec.json.Decoder(Case).decode
+
+
+class Unscored(msgspec.Struct, frozen=True, gc=False):
+    """An item as it is stored, so that the decoding falls to whichever process scores it."""
+
+    position: int
+    case_id: str
+    repeat: int
+    reply_key: str
+    outcome: str
+    content: str
+    sealed: bytes | None
+    latency_s: float | None
+    cost: float | None
+    currency: str | None
+
+    @property
+    def case(self) -> Case:
+        return _decode_case(self.content)
+
+
+class Marks(msgspec.Struct, frozen=True, gc=False):
+    """An item's score as rows, ready to be saved."""
+
+    figures: Values
+    answer_hash: int | None
+    details: str
+    verdicts: tuple[Values, ...]
+    flags: tuple[Flag, ...]
+
+    @classmethod
+    def of(
+        cls, case: Case, score: Score, flags: tuple[Flag, ...], answer_hash: int | None
+    ) -> "Marks":
+        # The quotes of the answer may hold identifiers. Its spans give them back on reading.
+        errors = tuple(msgspec.structs.replace(e, candidate_quote="") for e in score.errors)
+        details = msgspec.json.encode(msgspec.structs.replace(score, errors=errors)).decode()
+        figures = (
+            score.total,
+            *msgspec.structs.astuple(score.dimensions),
+            score.normal_reference,
+            case.gold_status is GoldStatus.DRAFT,
+            score.unread_share,
+        )
+        rows = tuple(map(_verdict_values, score.verdicts))
+        return cls((case.patient, *figures), answer_hash, details, rows, flags)
+
+
+def find_or_add(connection: sa.Connection, fields: Mapping[str, Any]) -> Scoring:
+    same = [scorings.c[name] == fields[name] for name in ("run_id", "dataset_id", "version")]
+    insert_or_ignore(connection, scorings, [{**fields, "revision": 0, "created_at": now()}])
+    return _listing(connection, *same)[0]
+
+
+def get(connection: sa.Connection, scoring_id: int) -> Scoring:
+    return _listing(connection, scorings.c.id == scoring_id)[0]
+
+
+def of_run(connection: sa.Connection, run_id: int) -> list[Scoring]:
+    """Oldest first."""
+    return _listing(connection, scorings.c.run_id == run_id)
+
+
+def _listing(connection: sa.Connection, *conditions: sa.ColumnElement[bool]) -> list[Scoring]:
+    query = sa.select(scorings).where(*conditions).order_by(scorings.c.id)
+    return [msgspec.convert(row, Scoring) for row in connection.execute(query).mappings()]
+
+
+def count_unscored(connection: sa.Connection, scoring: Scoring) -> int:
+    count: int = connection.execute(_unscored(sa.select(sa.func.count()), scoring)).scalar_one()
+    return count
+
+
+def unscored_page(connection: sa.Connection, scoring: Scoring, after: int) -> list[Unscored]:
+    columns = sa.select(
+        items.c["position", "case_id", "repeat", "reply_key", "outcome"],
+        case_contents.c.content,
+        replies.c["sealed", "latency_s", "cost", "currency"],
+    )
+    query = (
+        _unscored(columns, scoring)
+        .outerjoin(replies, replies.c.key == items.c.reply_key)
+        .where(items.c.position > after)
+        .order_by(items.c.position)
+        .limit(PAGE)
+    )
+    return [Unscored(*row) for row in connection.execute(query)]
+
+
+def _unscored(query: sa.Select[Any], scoring: Scoring) -> sa.Select[Any]:
+    """Items that have an outcome, and either no score or that of an error since retried."""
+    scored = sa.exists().where(
+        scores.c.scoring_id == scoring.id,
+        scores.c.position == items.c.position,
+        scores.c.outcome == items.c.outcome,
+    )
+    asked = with_cases(query, scoring.run_id, scoring.dataset_id)
+    return asked.where(items.c.outcome.is_not(None), ~scored)
+
+
+def save(
+    connection: sa.Connection, scoring: Scoring, marked: Sequence[tuple[Unscored, Marks]]
+) -> None:
+    _drop_retried_errors(connection, scoring, [item.position for item, _ in marked])
+    rows: dict[sa.Table, list[Values]] = {scores: [], score_details: [], verdicts: [], flags: []}
+    for item, marks in marked:
+        key = (scoring.id, item.position)
+        rows[scores].append((*key, *_score_values(item, marks)))
+        rows[score_details].append((*key, marks.details))
+        rows[verdicts] += [(*key, at, *values) for at, values in enumerate(marks.verdicts)]
+        rows[flags] += [
+            (*key, at, flag.kind.value, *flag.span, flag.rule, flag.reason)
+            for at, flag in enumerate(marks.flags)
+        ]
+    for table, values in rows.items():
+        insert_tuples(connection, table, values)
+    hidden = [
+        {"reply_key": item.reply_key, "span_start": flag.span[0], "span_end": flag.span[1]}
+        for item, marks in marked
+        for flag in marks.flags
+        if flag.kind is FlagKind.PHI
+    ]
+    insert_or_ignore(connection, masks, hidden)
+    revise = scorings.update().where(scorings.c.id == scoring.id)
+    connection.execute(revise.values(revision=scorings.c.revision + 1))
+
+
+def _drop_retried_errors(
+    connection: sa.Connection, scoring: Scoring, positions: Collection[int]
+) -> None:
+    errors = sa.select(scores.c.position).where(
+        scores.c.scoring_id == scoring.id,
+        scores.c.position.between(min(positions), max(positions)),
+        scores.c.outcome == Outcome.ERROR.value,
+    )
+    if retried := set(connection.scalars(errors)).intersection(positions):
+        for table in (scores, score_details, verdicts):
+            mine = table.delete().where(table.c.scoring_id == scoring.id)
+            connection.execute(mine.where(table.c.position.in_(retried)))
+
+
+def _score_values(item: Unscored, marks: Marks) -> Values:
+    patient, *figures = marks.figures
+    kinds = [flag.kind for flag in marks.flags]
+    return (
+        *(item.case_id, item.repeat, patient, item.outcome),
+        *figures,
+        *map(kinds.count, (FlagKind.PHI, FlagKind.INAPPROPRIATE, FlagKind.OVERCONFIDENT)),
+        *(marks.answer_hash, item.latency_s, item.cost, item.currency),
+    )
+
+
+def _verdict_values(verdict: Verdict) -> Values:
+    return (
+        verdict.kind.value,
+        verdict.concept,
+        verdict.category.value,
+        verdict.priority.value,
+        verdict.side and verdict.side.value,
+        verdict.region,
+        verdict.credit,
+        verdict.serious,
+        verdict.said_concept,
+    )
+
+
+def stored_judgements(
+    connection: sa.Connection, judge_version: str, reply_keys: Collection[str]
+) -> dict[str, bytes]:
+    query = sa.select(judgements.c.reply_key, judgements.c.sealed).where(
+        judgements.c.judge_version == judge_version, judgements.c.reply_key.in_(reply_keys)
+    )
+    return {key: sealed for key, sealed in connection.execute(query)}
+
+
+def save_judgement(
+    connection: sa.Connection, judge_version: str, reply_key: str, sealed: bytes
+) -> None:
+    row = {"reply_key": reply_key, "judge_version": judge_version, "sealed": sealed}
+    insert_or_ignore(connection, judgements, [row])
