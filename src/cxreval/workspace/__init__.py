@@ -3,10 +3,15 @@
 from __future__ import annotations
 
 import os
+from functools import cached_property
 from pathlib import Path
-from typing import Self
+from typing import TYPE_CHECKING, Self
 
 from cxreval.workspace.home import Home
+
+if TYPE_CHECKING:
+    from cxreval.workspace.models import Models
+    from cxreval.workspace.prompts import Prompts
 
 
 class Workspace:
@@ -21,6 +26,18 @@ class Workspace:
     @property
     def root(self) -> Path:
         return self.home.root
+
+    @cached_property
+    def models(self) -> Models:
+        from cxreval.workspace.models import Models
+
+        return Models(self.home)
+
+    @cached_property
+    def prompts(self) -> Prompts:
+        from cxreval.workspace.prompts import Prompts
+
+        return Prompts(self.home)
 
     def close(self) -> None:
         self.home.close()

@@ -1,0 +1,1 @@
+"""Reaching any model: providers, retries, limits, prices, prompts and the network guard."""

@@ -1,0 +1,1 @@
+"""The built-in providers. They plug in by entry point, as any other does."""

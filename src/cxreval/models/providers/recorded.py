@@ -1,0 +1,55 @@
+"""Answers made elsewhere: a table with the columns id and text."""
+
+from functools import cached_property
+from typing import Any
+
+from cxreval.domain.errors import UsageError
+from cxreval.domain.replies import Outcome, Reply
+from cxreval.domain.versions import content_hash
+from cxreval.files.rows import ID, TEXT, Column, read_rows
+from cxreval.models.outcomes import finished
+from cxreval.models.provider import Provider
+from cxreval.models.question import Question
+from cxreval.models.settings import Concurrency, ModelSettings
+
+_OUTCOME = Column("outcome", ("finish reason", "stop reason"))
+
+
+class RecordedSettings(ModelSettings, frozen=True, kw_only=True):
+    path: str
+    concurrency: Concurrency = 256
+
+
+class RecordedProvider(Provider[RecordedSettings]):
+    settings_type = RecordedSettings
+    needs_pictures = False
+
+    def identity(self) -> dict[str, Any]:
+        """The answers themselves, wherever the file lies and however it was saved."""
+        return {"provider": "recorded", "answers": content_hash(self._answers)}
+
+    def check(self) -> None:
+        _ = self._answers
+
+    async def send(self, question: Question) -> Reply:
+        reply = self._answers.get(question.case_id) or self._renamed.get(question.case_id)
+        detail = f"{self.settings.path} has no row for this case. Add one with its id."
+        return reply or Reply(Outcome.ERROR, detail=detail)
+
+    @cached_property
+    def _answers(self) -> dict[str, Reply]:
+        path = self.site.resolve(self.settings.path)
+        if not path.is_file():
+            raise UsageError(f"{path}: no such file of recorded answers. Correct `path`.")
+        answers: dict[str, Reply] = {}
+        for row in read_rows(path, (ID.needed(), TEXT, _OUTCOME)):
+            if not (case_id := row.text("id").strip()):
+                raise row.error("the id is empty. Give the id of the case that was answered.")
+            reply = finished(row.text("outcome").strip() or Outcome.OK, row.text("text"))
+            if answers.setdefault(case_id, reply) != reply:
+                raise row.error(f"a second, different answer for {case_id!r}. Keep one.")
+        return answers
+
+    @cached_property
+    def _renamed(self) -> dict[str, Reply]:
+        return {self.site.replacement_id(id_): reply for id_, reply in self._answers.items()}
