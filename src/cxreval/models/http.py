@@ -158,7 +158,7 @@ class HttpProvider(Provider[H]):
             return TransientError(f"cannot reach {self.base_url}: {cause}", Setback.UNREACHABLE)
         if isinstance(error, TimeoutError):
             return TransientError(
-                f"no reply within {self.settings.timeout:g} s; a slow model needs a higher `timeout`",
+                f"no reply within {self.settings.timeout:g} s; a slow model needs more `timeout`",
                 Setback.TIMEOUT,
             )
         return TransientError(f"the connection broke ({type(error).__name__})")

@@ -3,7 +3,7 @@
 from typing import Annotated, Any
 from urllib.parse import urlsplit
 
-from msgspec import Meta, Struct
+from msgspec import Meta, Struct, field
 
 from cxreval.models.prices import Price
 
@@ -54,5 +54,5 @@ class ChatSettings(HttpSettings, frozen=True, kw_only=True):
     model: Annotated[str, Meta(min_length=1)]
     max_tokens: Annotated[int, Meta(ge=1)] | None = None
     temperature: Annotated[float, Meta(ge=0, le=2)] | None = None
-    extra_body: dict[str, Any] = {}
+    extra_body: dict[str, Any] = field(default_factory=dict)
     """Merged into the request's JSON."""

@@ -12,6 +12,7 @@ from cxreval.workspace.home import Home
 if TYPE_CHECKING:
     from cxreval.workspace.models import Models
     from cxreval.workspace.prompts import Prompts
+    from cxreval.workspace.readers import Readers
 
 
 class Workspace:
@@ -38,6 +39,12 @@ class Workspace:
         from cxreval.workspace.prompts import Prompts
 
         return Prompts(self.home)
+
+    @cached_property
+    def readers(self) -> Readers:
+        from cxreval.workspace.readers import Readers
+
+        return Readers(self.home)
 
     def close(self) -> None:
         self.home.close()

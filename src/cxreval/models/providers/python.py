@@ -16,7 +16,7 @@ from pathlib import Path
 from types import ModuleType
 from typing import Any
 
-from msgspec import structs
+from msgspec import field, structs
 
 from cxreval.domain.replies import Outcome, Reply
 from cxreval.models.failures import ModelUnusableError, TransientError
@@ -44,7 +44,7 @@ _ARGUMENTS: dict[str, Callable[[Question], object]] = {
 class PythonSettings(ModelSettings, frozen=True, kw_only=True):
     function: str
     """`file.py:name` or `package.module:name`."""
-    options: dict[str, Any] = {}
+    options: dict[str, Any] = field(default_factory=dict)
     """Further keyword arguments."""
     concurrency: Concurrency = 1
 

@@ -29,7 +29,7 @@ class RestSettings(HttpSettings, frozen=True, kw_only=True):
     auth_header: Annotated[str, Meta(pattern=r"^[A-Za-z0-9_-]+\Z")] = "Authorization"
     report_path: str = "report"
     finish_path: str = "finish_reason"
-    finish_reasons: dict[str, Outcome] = {}
+    finish_reasons: dict[str, Outcome] = msgspec.field(default_factory=dict)
     """The service's own words, beside the usual ones."""
     input_tokens_path: str = "usage.input_tokens"
     output_tokens_path: str = "usage.output_tokens"
