@@ -1,3 +1,3 @@
 """The newest migration. A test keeps this in step with `versions/`."""
 
-HEAD = "b912cc63db9d"
+HEAD = "889755104fb8"

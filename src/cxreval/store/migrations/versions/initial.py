@@ -3,7 +3,7 @@
 import sqlalchemy as sa
 from alembic import op
 
-revision = "b912cc63db9d"
+revision = "889755104fb8"
 down_revision = None
 
 
@@ -53,6 +53,12 @@ def upgrade() -> None:
         sa.Column("name", sa.Text(), nullable=False),
         sa.Column("value", sa.Text(), nullable=False),
         sa.PrimaryKeyConstraint("name", name=op.f("pk_properties")),
+    )
+    op.create_table(
+        "readings",
+        sa.Column("key", sa.Text(), nullable=False),
+        sa.Column("reading", sa.Text(), nullable=False),
+        sa.PrimaryKeyConstraint("key", name=op.f("pk_readings")),
     )
     op.create_table(
         "replies",
