@@ -24,7 +24,7 @@ from cxreval.imaging.refusals import (
 )
 from cxreval.imaging.settings import Window
 
-_AS_IT_IS = Greyscale(bits=8, window=(128, 256))
+AS_IT_IS = Greyscale(bits=8, window=(128, 256))
 _PNG_BIT_DEPTH_AT = 24
 _MOST_UNEVEN_PIXEL = 4.0
 
@@ -46,7 +46,7 @@ class Film:
             return self.greyscale.show(self.pixels, window)
         red, green, blue = self.pixels.transpose(2, 0, 1)
         if np.array_equal(red, green) and np.array_equal(red, blue):
-            return _AS_IT_IS.show(np.ascontiguousarray(red), window)
+            return AS_IT_IS.show(np.ascontiguousarray(red), window)
         return self.pixels
 
     def refuse_if_blank(self, shown: Grey) -> None:
@@ -119,5 +119,5 @@ def _from_picture(file: BinaryIO, name: str) -> Film:
     if image.has_transparency_data:
         image = Image.alpha_composite(Image.new("RGBA", image.size, "black"), image.convert("RGBA"))
     if image.mode == "L":
-        return Film(name, np.asarray(image), _AS_IT_IS, image.size)
+        return Film(name, np.asarray(image), AS_IT_IS, image.size)
     return Film(name, np.asarray(image.convert("RGB")), None, image.size)

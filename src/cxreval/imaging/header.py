@@ -1,9 +1,10 @@
 """What a DICOM header says of the study, and every identifier that it holds."""
 
 import re
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from dataclasses import dataclass, field
 from datetime import date
+from typing import BinaryIO
 
 from pydicom import uid
 from pydicom.datadict import DicomDictionary
@@ -11,8 +12,8 @@ from pydicom.dataset import Dataset
 
 from cxreval.domain.identifiers import Identifier, IdentifierKind
 from cxreval.domain.references import Sex
-from cxreval.imaging.dicom_file import number, open_source, read_dicom, text, texts
-from cxreval.imaging.refusals import Source, reading
+from cxreval.imaging.dicom_file import number, read_dicom, text, texts
+from cxreval.imaging.refusals import reading
 
 MAX_AGE = 90.0
 
@@ -83,16 +84,21 @@ def picture_kind(start: bytes) -> str | None:
     return next((kind for kind, pattern in _SIGNATURES.items() if pattern.match(start)), None)
 
 
-def read_header(source: Source, name: str) -> Header | None:
+def read_header(opener: Callable[[], BinaryIO], name: str) -> Header | None:
     """Read up to the pixels and no further. None if the file is not DICOM."""
-    with reading(name), open_source(source) as file:
+    with reading(name), opener() as file:
         dataset = read_dicom(file, name, pixels=False)
         return None if dataset is None else describe(dataset)
 
 
+def names_other_part(label: str) -> bool:
+    """Whether a body part or an examination's name is of something other than the chest."""
+    label = re.sub(r"THORACIC[ _-]*SPINE|胸腰?椎", "SPINE", label.upper())
+    return bool(_OTHER_PARTS.search(label)) and not _CHEST.search(label)
+
+
 def describe(dataset: Dataset) -> Header:
     part = text(dataset, "BodyPartExamined").upper()
-    other_part = _OTHER_PARTS.search(part) and not _CHEST.search(part.replace("胸椎", ""))
     return Header(
         study_uid=text(dataset, "StudyInstanceUID"),
         series_uid=text(dataset, "SeriesInstanceUID"),
@@ -109,7 +115,7 @@ def describe(dataset: Dataset) -> Header:
         for_processing=text(dataset, "PresentationIntentType") == "FOR PROCESSING"
         or text(dataset, "SOPClassUID") == uid.DigitalXRayImageStorageForProcessing,
         is_radiograph=_is_radiograph(dataset),
-        is_chest=not other_part,
+        is_chest=not names_other_part(part),
         identifiers=tuple(dict.fromkeys(_identifiers(dataset))),
     )
 

@@ -59,9 +59,7 @@ def _text_on(grey: Grey) -> list[Bounds]:
     text: dict[Line, str] = {}
     markers: list[Line] = []
     others: dict[Line, Words] = {}
-    for line in find_lines(grey):
-        if not _THINNEST <= line.height <= _THICKEST * max(grey.shape):
-            continue
+    for line in _candidates(grey):
         if any(_repeats(line, known) for known in (*text, *markers)):
             continue
         words = _read(line, grey)
@@ -74,15 +72,32 @@ def _text_on(grey: Grey) -> list[Bounds]:
     # A Chinese name is often spaced out, whereas a clip that looks like a character stands alone.
     lone = [line for line, w in others.items() if _HAN.fullmatch(w.text) and w.confidence > _SURE]
     text |= {line: "" for line in lone if any(_in_a_row(line, it) for it in (*text, *lone))}
+    text |= {line: "" for line in markers if not _stands_apart(line, text)}
     letters = [
         *(lead_letter(line, words, grey) for line, words in text.items()),
-        *(letter_of(line, grey) for line in markers if _stands_apart(line, text)),
+        *(letter_of(line, grey) for line in markers if line not in text),
         *(turned_letter(line, grey) for line in others if _is_grazed(line, text)),
     ]
     boxes = [box for line in text for box in _cover(line)]
     for letter in filter(None, letters):
         boxes = [piece for box in boxes for piece in _without(box, letter)]
     return boxes
+
+
+def _candidates(grey: Grey) -> list[Line]:
+    """One character far from any other names nobody, so it is not even read."""
+    lines = [it for it in find_lines(grey) if _THINNEST <= it.height <= _THICKEST * max(grey.shape)]
+
+    def has_company(mark: Line) -> bool:
+        return any(
+            (along > it.length / 2 or across > it.height / 2)
+            and along < it.length / 2 + 4 * mark.height
+            and across < it.height / 2 + 4 * mark.height
+            for it in lines
+            for along, across in [it.offset(mark)]
+        )
+
+    return [line for line in lines if line.length > _SQUARE * line.height or has_company(line)]
 
 
 def _repeats(line: Line, known: Line) -> bool:
@@ -101,7 +116,8 @@ def _stands_apart(letter: Line, text: Collection[Line]) -> bool:
     """The L of `JOHN L SMITH` is no marker."""
     for line in text:
         along, across = line.offset(letter)
-        if line.length > 3 * line.height and along < line.length / 2 and across < line.height / 3:
+        in_line = along < line.length / 2 + 0.7 * line.height and across < line.height / 4
+        if in_line and line.length > 2 * line.height and letter.height < 1.3 * line.height:
             return False
     return True
 
@@ -169,12 +185,15 @@ def _read(line: Line, grey: Grey) -> Words:
     elif line.angle > 45:
         turns = [crop, crop[::-1, ::-1], _unstacked(crop)]
     else:
-        turns = [crop, crop[:, ::-1], crop[::-1, ::-1]]
+        turns = [crop, crop[::-1, ::-1], crop[:, ::-1]]
     best = Words("", 0.0)
-    for turn in turns:
+    for tried, turn in enumerate(turns):
         words = recognise(np.ascontiguousarray(turn))
         best = max(best, words, key=lambda w: w.confidence * min(len(w.text), 2))
         if best.confidence > _SURE and (len(best.text) > 1 or best.text in "LR"):
+            break
+        # Mirrored or stacked print gives some letters, if wrong ones, one way up or the other.
+        if tried and len(best.text) < 2 and line.length < 2.5 * line.height:
             break
     return best
 

@@ -72,10 +72,16 @@ def finish(film: Film, shown: Grey, boxes: tuple[Box, ...], settings: RenderSett
 
 
 def black_out(pixels: Pixels, boxes: Iterable[Box], black: float) -> None:
-    rows, columns = pixels.shape[:2]
-    for x0, y0, x1, y1 in boxes:
-        top, bottom = int(y0 * rows), math.ceil(y1 * rows)
-        pixels[top:bottom, int(x0 * columns) : math.ceil(x1 * columns)] = black
+    for box in boxes:
+        pixels[region(box, pixels)] = black
+
+
+def region(box: Box, pixels: Pixels) -> tuple[slice, slice]:
+    """Every pixel that the box touches."""
+    (rows, columns), (x0, y0, x1, y1) = pixels.shape[:2], box
+    return slice(int(y0 * rows), math.ceil(y1 * rows)), slice(
+        int(x0 * columns), math.ceil(x1 * columns)
+    )
 
 
 def _place(box: Box, frame: Box) -> Box:

@@ -3,12 +3,14 @@
 from enum import StrEnum
 from typing import Annotated
 
-from msgspec import Meta, Struct
+from msgspec import Meta, Struct, structs
 
+from cxreval.domain.errors import UsageError
 from cxreval.domain.versions import content_hash
 
 # Raise this whenever the same file and settings would give another picture.
-_ENGINE = 1
+_ENGINE = 2
+_LARGEST = 16_384
 
 
 class Window(StrEnum):
@@ -34,7 +36,7 @@ class PictureFormat(StrEnum):
 class RenderSettings(Struct, frozen=True, kw_only=True, forbid_unknown_fields=True):
     """The `[render]` table of `cxreval.toml`."""
 
-    size: Annotated[int, Meta(ge=0, le=16_384)] = 1024
+    size: Annotated[int, Meta(ge=0, le=_LARGEST)] = 1024
     """The most pixels on the long side. A smaller image is not enlarged; 0 keeps the full size."""
     pad: bool = False
     """Centre the image on a black square, `size` pixels wide."""
@@ -46,6 +48,11 @@ class RenderSettings(Struct, frozen=True, kw_only=True, forbid_unknown_fields=Tr
     format: PictureFormat = PictureFormat.PNG
     quality: Annotated[int, Meta(ge=1, le=100)] = 95
     """For JPEG."""
+
+    def resized(self, size: int) -> "RenderSettings":
+        if not 0 <= size <= _LARGEST:
+            raise UsageError(f"The size is {size}. Give 1 to {_LARGEST}, or 0 for the full size.")
+        return structs.replace(self, size=size)
 
     @property
     def version(self) -> str:

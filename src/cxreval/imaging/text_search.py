@@ -16,12 +16,13 @@ from numpy.typing import NDArray
 from cxreval.imaging.pixels import Grey
 from cxreval.imaging.text_models import STRIDE, detect
 
-_OVERVIEW_SIDE = 448
+_OVERVIEW_SIDE = 384
 _CORNER_SIDE = 1024
 _CELL = 4
 _CLOSE_UP_SIDES = (1024, 1600)
 _READABLE_HEIGHT = 30
-_MARGIN = 10
+_MOST_ENLARGED = 1.75
+_MARGIN = 8
 _MOST_MOSAIC_ROWS = 1024
 _ON_A_LINE = 0.25
 _LEAST_SCORE = 0.5
@@ -133,8 +134,12 @@ def _busy_places(reduced: Grey, shape: tuple[int, ...]) -> Iterator[tuple[int, i
     joined = cv2.morphologyEx(busy, cv2.MORPH_CLOSE, np.ones((1, 7), np.uint8))
     _, labels, stats, _ = cv2.connectedComponentsWithStats(joined)
     cell = _CELL * max(shape) / max(reduced.shape)
-    for label in np.flatnonzero(np.bincount(labels[sure]) >= 4):
-        x, y, width, height, _ = stats[label].tolist()
+    clusters = (
+        np.argwhere(labels[y : y + height, x : x + width] == label) + np.array([y, x])
+        for label in np.flatnonzero(np.bincount(labels[sure]) >= 4)
+        for x, y, width, height, _ in [stats[label]]
+    )
+    for y, x, height, width in (block for cluster in clusters for block in _blocks(cluster)):
         # The ends of a faint line may not stand out.
         reach = min(width, height, 8)
         across, down = (reach, 1) if width >= height else (2, reach)
@@ -146,6 +151,21 @@ def _busy_places(reduced: Grey, shape: tuple[int, ...]) -> Iterator[tuple[int, i
         )
 
 
+def _blocks(cells: NDArray[np.intp]) -> Iterator[list[int]]:
+    """Top, left, height and width of rectangles that hold the cells, and are not mostly empty.
+
+    A ruler or a dashed border round the film would otherwise enclose all of it.
+    """
+    start, size = cells.min(axis=0), np.ptp(cells, axis=0) + 1
+    if size.min() < 24 or len(cells) > size.prod() / 4:
+        yield [*start.tolist(), *size.tolist()]
+        return
+    axis = size.argmax()
+    first = cells[:, axis] < start[axis] + size[axis] // 2
+    yield from _blocks(cells[first])
+    yield from _blocks(cells[~first])
+
+
 def _close_up(grey: Grey, left: int, top: int, right: int, bottom: int) -> _Patch:
     side, thickness = max(grey.shape), min(right - left, bottom - top)
     least, most = _CLOSE_UP_SIDES
@@ -153,6 +173,7 @@ def _close_up(grey: Grey, left: int, top: int, right: int, bottom: int) -> _Patc
         scale = float(np.clip(1.5 * _READABLE_HEIGHT / thickness, 0.75 * least / side, 2400 / side))
     else:
         scale = float(np.clip(side, least, most)) / side
+    scale = min(scale, _MOST_ENLARGED)
     picture = _flattened(_resized(grey[top:bottom, left:right], scale), 31)
     return _Patch(picture, left, top, max(picture.shape) / max(right - left, bottom - top))
 

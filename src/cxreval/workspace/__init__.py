@@ -10,6 +10,7 @@ from typing import TYPE_CHECKING, Self
 from cxreval.workspace.home import Home
 
 if TYPE_CHECKING:
+    from cxreval.workspace.images import Images
     from cxreval.workspace.models import Models
     from cxreval.workspace.prompts import Prompts
     from cxreval.workspace.readers import Readers
@@ -45,6 +46,12 @@ class Workspace:
         from cxreval.workspace.readers import Readers
 
         return Readers(self.home)
+
+    @cached_property
+    def images(self) -> Images:
+        from cxreval.workspace.images import Images
+
+        return Images(self.home)
 
     def close(self) -> None:
         self.home.close()
