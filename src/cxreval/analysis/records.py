@@ -99,6 +99,7 @@ class Subject(Struct, frozen=True, kw_only=True):
     model: str
     label: str
     """The model's name, with the run's id where two rows share a model."""
+    prompt: str
     dataset: str
     dataset_version: str
     """Such as `chest@2`."""

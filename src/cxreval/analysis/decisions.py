@@ -1,0 +1,78 @@
+"""Comparisons and gates, put together from sources that were scored alike."""
+
+from collections.abc import Iterator, Sequence
+from itertools import combinations
+
+from cxreval.analysis import gates, pairs
+from cxreval.analysis.library import Library
+from cxreval.analysis.records import (
+    Baseline,
+    Comparison,
+    Gate,
+    Note,
+    NoteKind,
+    Pair,
+    Summary,
+)
+from cxreval.analysis.sources import Source
+from cxreval.analysis.summaries import told_apart
+
+
+def comparison(library: Library, sources: Sequence[Source]) -> Comparison:
+    rows = told_apart([library.summary(source) for source in sources])
+    fullest, fullest_row = max(zip(sources, rows, strict=True), key=lambda both: both[1].cases)
+    baselines = [library.summary(fullest.as_baseline(baseline)) for baseline in Baseline]
+    tested = pairs.adjusted([library.pair(b, a) for a, b in combinations(sources, 2)])
+    always_normal = fullest.as_baseline(Baseline.ALWAYS_NORMAL)
+    notes = [*_run_notes(sources, rows), *_pair_notes(tested, rows)]
+    notes += [
+        Note(NoteKind.BELOW_BASELINE, row.subject.label)
+        for source, row in zip(sources, rows, strict=True)
+        if not library.beats(source, always_normal)
+    ]
+    if baselines[0].cases < fullest_row.cases:
+        notes.append(Note(NoteKind.SAMPLED_BASELINES, "", baselines[0].cases, fullest_row.cases))
+    if fullest.scoring.reader:
+        notes.append(Note(NoteKind.BASELINE_READER, fullest.scoring.reader))
+    return Comparison(rows=(*rows, *baselines), pairs=tested, notes=_ordered(notes))
+
+
+def gate(library: Library, source: Source, against: Source | None) -> Gate:
+    sources = [source, against] if against else [source]
+    rows = told_apart([library.summary(one) for one in sources])
+    rules, results = library.rules(source), library.results(source)
+    checks = [*gates.run_checks(rows[0], results, rules.gate, rules.compliance.fail_gate)]
+    if against:
+        checks += gates.loss_checks(results, library.results(against), against.ref, rules.gate)
+    decision, more_cases = gates.overall(checks)
+    return Gate(
+        run=source.run.name,
+        decision=decision,
+        more_cases=more_cases,
+        confidence=rules.gate.confidence,
+        checks=tuple(checks),
+        summary=rows[0],
+        against=rows[1].subject if against else None,
+        notes=_ordered([*_run_notes(sources, rows)]),
+    )
+
+
+def _run_notes(sources: Sequence[Source], rows: Sequence[Summary]) -> Iterator[Note]:
+    for source, row in zip(sources, rows, strict=True):
+        yield from row.notes
+        if source.scoring.id != source.run.scoring_id:
+            yield Note(NoteKind.RESCORED, row.subject.label)
+
+
+def _pair_notes(tested: Sequence[Pair], rows: Sequence[Summary]) -> Iterator[Note]:
+    by_run = {row.subject.run: row for row in rows}
+    for pair in tested:
+        both = by_run[pair.run], by_run[pair.against]
+        if pair.cases < (most := max(row.cases for row in both)):
+            labels = " / ".join(row.subject.label for row in both)
+            yield Note(NoteKind.SHARED_CASES, labels, pair.cases, most)
+
+
+def _ordered(notes: Sequence[Note]) -> tuple[Note, ...]:
+    kinds = list(NoteKind)
+    return tuple(sorted(dict.fromkeys(notes), key=lambda note: kinds.index(note.kind)))
