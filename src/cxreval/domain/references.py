@@ -1,5 +1,6 @@
 """The truth that an answer is scored against, in each of its three forms."""
 
+from collections.abc import Callable
 from enum import StrEnum
 
 from msgspec import Struct
@@ -34,6 +35,21 @@ class Gold(Struct, frozen=True, omit_defaults=True):
     @property
     def text(self) -> str:
         return "\n".join([*(finding.line for finding in self.findings), self.overall_impression])
+
+    def rewritten(self, rewrite: Callable[[str], str]) -> "Gold":
+        """With every text passed through `rewrite`, and without the study's UID."""
+        findings = tuple(
+            GoldFinding(
+                rewrite(finding.anatomy),
+                rewrite(finding.appearance),
+                tuple(map(rewrite, finding.characteristics)),
+                rewrite(finding.impression),
+                finding.priority,
+                finding.bbox,
+            )
+            for finding in self.findings
+        )
+        return Gold(findings, rewrite(self.overall_impression), self.critical_findings_present)
 
 
 class Label(Struct, frozen=True, omit_defaults=True):

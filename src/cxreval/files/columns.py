@@ -3,6 +3,7 @@
 import re
 import unicodedata
 from collections.abc import Callable, Iterable, Sequence
+from functools import lru_cache
 from typing import Any, TypeVar
 
 from msgspec import Struct, structs
@@ -14,12 +15,22 @@ _UNIT = re.compile(r"(?<=\w)\s*\([^()]*\)\s*$")
 _NOISE = re.compile(r"[\W_]+")
 
 
+class NoColumnError(InputError):
+    """The table is readable, but lacks the wanted headers."""
+
+
 class Column(Struct, frozen=True):
     name: str
     aliases: tuple[str, ...] = ()
     """Other headers, best first. Letter case, spaces and punctuation never matter."""
     required: bool = False
     """The header or key must be there. Its value may still be empty."""
+    exact: bool = False
+    """The user named its header, so only `aliases` count, and not `name`."""
+
+    @property
+    def headers(self) -> tuple[str, ...]:
+        return self.aliases if self.exact else (self.name, *self.aliases)
 
     def needed(self) -> "Column":
         return structs.replace(self, required=True)
@@ -65,6 +76,7 @@ def as_text(value: object) -> str:
     return str(value)
 
 
+@lru_cache(maxsize=4096)
 def header_key(header: str) -> str:
     """`Patient ID`, `patient_id` and `ＰａｔｉｅｎｔＩＤ (HIS)` are one header."""
     plain = unicodedata.normalize("NFKC", header[:200]).casefold()
@@ -79,7 +91,7 @@ def locate(headers: Iterable[str], columns: Sequence[Column]) -> dict[str, list[
     positions.pop("", None)
     found = {}
     for column in columns:
-        for key in map(header_key, (column.name, *column.aliases)):
+        for key in map(header_key, column.headers):
             if key in positions:
                 found[column.name] = positions.pop(key)
                 break
@@ -88,4 +100,4 @@ def locate(headers: Iterable[str], columns: Sequence[Column]) -> dict[str, list[
 
 def missing(found: Iterable[str], columns: Sequence[Column]) -> list[str]:
     names = set(found)
-    return [column.name for column in columns if column.required and column.name not in names]
+    return [c.headers[0] for c in columns if c.required and c.name not in names]

@@ -11,7 +11,7 @@ from typing import Any
 from msgspec import Struct
 
 from cxreval.domain.errors import InputError
-from cxreval.files.columns import Column, Row, as_text, locate, missing
+from cxreval.files.columns import Column, NoColumnError, Row, as_text, locate, missing
 from cxreval.files.text import MAX_FILE_BYTES
 
 MAX_CELL_CHARACTERS = 10_000_000
@@ -161,7 +161,7 @@ def _table(
 def _check_header(header: _Header, source: str, columns: Sequence[Column]) -> None:
     if header.absent or not header.found:
         names = " and ".join(map(repr, header.absent)) or " or ".join(c.name for c in columns)
-        raise InputError(
+        raise NoColumnError(
             f"{source}: found no column named {names} in the first {HEADER_SEARCH_ROWS} rows. "
             "Add or rename the header."
         )

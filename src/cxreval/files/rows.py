@@ -1,6 +1,9 @@
 """One reader for every file of rows: JSON lines, JSON arrays, delimited text and workbooks."""
 
+import gzip
+import io
 import re
+import zlib
 from collections.abc import Callable, Iterator, Sequence
 from itertools import chain
 from pathlib import Path
@@ -11,7 +14,7 @@ import msgspec
 from cxreval.domain.errors import InputError
 from cxreval.files.columns import Column, Row, locate, missing
 from cxreval.files.grids import delimited_rows, workbook_rows
-from cxreval.files.text import open_text, parse_json5, read_bytes, source_name
+from cxreval.files.text import MAX_FILE_BYTES, open_text, parse_json5, read_bytes, source_name
 
 __all__ = ["AGE", "ID", "INDICATION", "SEX", "TEXT", "Column", "Row", "parse_rows", "read_rows"]
 
@@ -22,6 +25,7 @@ SEX = Column("sex", ("gender", "patient sex", "patient gender", "性别", "患�
 INDICATION = Column("indication", ("临床诊断", "病史", "检查目的", "history", "clinical history"))
 
 _WORKBOOK_MAGIC = (b"PK\x03\x04", b"\xd0\xcf\x11\xe0")
+_GZIP_MAGIC = b"\x1f\x8b"
 _JSON_SUFFIXES = (".json", ".jsonl", ".ndjson", ".json5")
 _JSON_START = re.compile(r"\s*(\{|\[\s*(\{|\]|//|$))")
 _NOT_DATA = re.compile(r"\s*(//|```|$)")
@@ -62,6 +66,8 @@ def parse_rows(
 
 
 def _any_rows(data: bytes, source: str, columns: Sequence[Column]) -> Iterator[Row | InputError]:
+    if data.startswith(_GZIP_MAGIC):
+        data = _unpacked(data, source)
     if data.startswith(_WORKBOOK_MAGIC):
         return workbook_rows(data, source, columns)
     stream = open_text(data, source)
@@ -79,6 +85,16 @@ def _any_rows(data: bytes, source: str, columns: Sequence[Column]) -> Iterator[R
     if first.startswith("[") or first.partition("//")[0].strip() == "{":
         return _records(_document("".join(lines), source), source, "item", columns)
     return _records(_json_lines(lines), source, "line", columns)
+
+
+def _unpacked(data: bytes, source: str) -> bytes:
+    try:
+        data = gzip.GzipFile(fileobj=io.BytesIO(data)).read(MAX_FILE_BYTES + 1)
+    except (OSError, EOFError, zlib.error):
+        raise InputError(f"{source}: a damaged gzip file. Copy it again.") from None
+    if len(data) > MAX_FILE_BYTES:
+        raise InputError(f"{source}: unpacks to more than 1 GiB. Split the file.")
+    return data
 
 
 def _document(text: str, source: str) -> Iterator[tuple[int, object]]:

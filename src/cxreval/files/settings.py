@@ -13,11 +13,14 @@ _Settings = TypeVar("_Settings")
 
 
 def read_toml(path: Path, kind: type[_Settings]) -> _Settings:
+    return parse_toml(read_settings_text(path), kind, str(path))
+
+
+def read_settings_text(path: Path) -> str:
     try:
-        text = read_text(path)
+        return read_text(path)
     except InputError as error:
         raise UsageError(str(error)) from None
-    return parse_toml(text, kind, str(path))
 
 
 def parse_toml(text: str, kind: type[_Settings], source: str) -> _Settings:

@@ -37,8 +37,18 @@ class TableFormat(StrEnum):
             raise UsageError(f"{path}: the name must end in .jsonl, .csv or .xlsx.") from None
 
 
+class Field(msgspec.Struct, frozen=True):
+    """A workbook's column that people will fill in. Its text wraps, and stays text."""
+
+    width: int
+    choices: tuple[str, ...] = ()
+
+
 def write_table(
-    rows: Rows, columns: Sequence[str], out: Path | BinaryIO, form: TableFormat | None = None
+    rows: Rows,
+    columns: Sequence[str] | Mapping[str, Field],
+    out: Path | BinaryIO,
+    form: TableFormat | None = None,
 ) -> int:
     """Write the rows and count them. JSON lines keep every key; the other forms, `columns`."""
     if isinstance(out, Path):
@@ -46,7 +56,7 @@ def write_table(
         with replacing(out) as stream:
             return write_table(rows, columns, stream, form)
     if form is TableFormat.CSV:
-        return _write_csv(rows, columns, out)
+        return _write_csv(rows, list(columns), out)
     if form is TableFormat.XLSX:
         return _write_xlsx(rows, columns, out)
     count = 0
@@ -102,13 +112,19 @@ def _write_csv(rows: Rows, columns: Sequence[str], out: BinaryIO) -> int:
     return count
 
 
-def _write_xlsx(rows: Rows, columns: Sequence[str], out: BinaryIO) -> int:
+def _write_xlsx(rows: Rows, columns: Sequence[str] | Mapping[str, Field], out: BinaryIO) -> int:
     import xlsxwriter
 
     with xlsxwriter.Workbook(out, {"constant_memory": True}) as book:
         sheet = book.add_worksheet()
         sheet.freeze_panes(1, 0)
         sheet.set_column(0, len(columns) - 1, 20)
+        fillable = book.add_format({"text_wrap": True, "valign": "top", "num_format": "@"})
+        for at, field in enumerate(columns.values() if isinstance(columns, Mapping) else ()):
+            sheet.set_column(at, at, field.width, fillable)
+            if field.choices:
+                rule = {"validate": "list", "source": list(field.choices)}
+                sheet.data_validation(1, at, EXCEL_ROWS - 1, at, rule)
         bold = book.add_format({"bold": True})
         for at, column in enumerate(columns):
             sheet.write_string(0, at, column, bold)

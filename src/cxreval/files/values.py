@@ -43,6 +43,11 @@ def _word(value: object) -> str:
     return unicodedata.normalize("NFKC", as_text(value)).strip().casefold()
 
 
+def is_unknown(value: object) -> bool:
+    """Whether the cell is empty, or holds what people write for "not known"."""
+    return _word(value) in _UNKNOWN
+
+
 def parse_age(value: object) -> float | None:
     """Years, from a number or from text such as `072Y`, `45岁`, `3月`, `12天` or `1岁3个月`."""
     text = _word(value)

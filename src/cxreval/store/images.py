@@ -19,7 +19,7 @@ class ImageStore:
 
     def put(self, data: bytes, extension: str) -> str:
         name = f"{hashlib.sha256(data).hexdigest()[:32]}.{extension.lstrip('.').lower()}"
-        path = self._path(name)
+        path = self.path(name)
         # The size tells a whole file from one that a power cut left empty.
         if not path.exists() or path.stat().st_size != len(data):
             path.parent.mkdir(parents=True, exist_ok=True)
@@ -33,19 +33,19 @@ class ImageStore:
 
     def get(self, name: str) -> bytes:
         try:
-            return self._path(name).read_bytes()
+            return self.path(name).read_bytes()
         except FileNotFoundError:
             raise InputError(
                 f"Picture {name} is missing from {self.folder}. Import its test set again."
             ) from None
 
     def __contains__(self, name: str) -> bool:
-        return self._path(name).exists()
+        return self.path(name).exists()
 
     def delete(self, name: str) -> None:
-        self._path(name).unlink(missing_ok=True)
+        self.path(name).unlink(missing_ok=True)
 
-    def _path(self, name: str) -> Path:
+    def path(self, name: str) -> Path:
         if not _NAME.fullmatch(name):
             raise NotFoundError(f"{name!r} is not the name of a stored picture.")
         return self.folder.joinpath(name[:2], name)

@@ -10,6 +10,7 @@ from typing import TYPE_CHECKING, Self
 from cxreval.workspace.home import Home
 
 if TYPE_CHECKING:
+    from cxreval.workspace.datasets import Datasets
     from cxreval.workspace.images import Images
     from cxreval.workspace.models import Models
     from cxreval.workspace.prompts import Prompts
@@ -52,6 +53,12 @@ class Workspace:
         from cxreval.workspace.images import Images
 
         return Images(self.home)
+
+    @cached_property
+    def datasets(self) -> Datasets:
+        from cxreval.workspace.datasets import Datasets
+
+        return Datasets(self.home)
 
     def close(self) -> None:
         self.home.close()

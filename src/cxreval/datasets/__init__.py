@@ -1,0 +1,1 @@
+"""From hospital exports and public collections to frozen, de-identified test sets."""

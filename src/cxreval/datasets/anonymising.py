@@ -1,0 +1,121 @@
+"""The one step from an identified study to a case that may be stored."""
+
+import re
+from collections.abc import Sequence
+from dataclasses import replace
+
+from msgspec import structs
+
+from cxreval.compliance import Scrubber, identifier_hashes
+from cxreval.datasets.identifying import identifier_kind
+from cxreval.datasets.pictures import Stored
+from cxreval.datasets.studies import Film, Study
+from cxreval.domain.cases import Case, Picture, replacement_id
+from cxreval.domain.facts import Box
+from cxreval.domain.identifiers import Identifier
+from cxreval.domain.keys import WorkspaceKey
+from cxreval.domain.references import Gold, Labels, reference_text
+from cxreval.domain.versions import content_hash
+from cxreval.imaging.header import MAX_AGE
+
+_PSEUDONYM = re.compile(r"(?:patient|case|tag)-[0-9a-f]{16}")
+_ONLY_PLACEHOLDERS = re.compile(r"(?:\[[A-Z]+\]|[^\w\[])+")
+
+
+def with_headers(study: Study) -> Study:
+    """Add what the films' headers know. What the source says of the patient comes first."""
+    films = [_with_header(film) for film in study.films]
+    films.sort(key=lambda film: not film.is_frontal)
+    headers = [film.header for film in films if film.header]
+    identifiers = (*study.identifiers, *(i for header in headers for i in header.identifiers))
+    ages = (study.age, *(header.age for header in headers))
+    return replace(
+        study,
+        films=tuple(films),
+        patient=study.patient or next((h.patient_id for h in headers if h.patient_id), ""),
+        view=study.view or (films[0].view if films else None),
+        age=next((age for age in ages if age is not None), None),
+        sex=study.sex or next((header.sex for header in headers if header.sex), None),
+        identifiers=tuple(i for i in dict.fromkeys(identifiers) if not _is_pseudonym(i)),
+    )
+
+
+def _with_header(film: Film) -> Film:
+    header = film.header or film.file.header()
+    return Film(film.file, film.view or (header.view if header else None), header)
+
+
+def _is_pseudonym(identifier: Identifier) -> bool:
+    """An exported test set must come back as it left."""
+    return _PSEUDONYM.fullmatch(identifier.value) is not None
+
+
+def anonymise(study: Study, stored: Sequence[Stored], key: WorkspaceKey) -> Case:
+    """`stored` holds the picture of each of the study's films."""
+    identifiers = () if study.public else study.identifiers
+    text = _Text(key, Scrubber(identifiers), stored[0] if stored else None)
+    reference = study.reference
+    report = reference if isinstance(reference, str) else study.source_report
+    pictures = tuple(
+        Picture(picture.name, film.view) for picture, film in zip(stored, study.films, strict=True)
+    )
+    # Ids such as "c1" recur in unrelated test sets, whose patients must not become one.
+    stranger = content_hash((study.id, [p.name for p in pictures] or reference_text(reference)))
+    keeps_id = study.public or text.is_clean(study.id)
+    return Case(
+        id=study.id if keeps_id else replacement_id(key, study.id),
+        patient=text.pseudonym("patient", study.patient or stranger),
+        report=report and text.scrub(report),
+        gold=text.gold(reference) if isinstance(reference, Gold) else None,
+        labels=text.labels(reference) if isinstance(reference, Labels) else None,
+        gold_status=study.gold_status,
+        pictures=pictures,
+        view=study.view and text.scrub(study.view),
+        age=None if study.age is None else min(study.age, MAX_AGE),
+        sex=study.sex,
+        indication=text.scrub(study.indication),
+        tags={text.scrub(name): text.tag(name, value) for name, value in study.tags.items()},
+        identifier_hashes=identifier_hashes(key, identifiers),
+    )
+
+
+class _Text:
+    """Rewrites one study's texts, and moves its boxes to where the first picture shows them."""
+
+    def __init__(self, key: WorkspaceKey, scrubber: Scrubber, first: Stored | None) -> None:
+        self._key = key
+        self._scrubber = scrubber
+        self._first = first
+
+    def scrub(self, text: str) -> str:
+        # PostgreSQL cannot store NUL, and a report reads the same whatever its line ends.
+        return text and self._scrubber.scrub(re.sub(r"\r\n?", "\n", text).replace("\0", "")).strip()
+
+    def is_clean(self, value: str) -> bool:
+        if _PSEUDONYM.fullmatch(value):
+            return True
+        return not self._scrubber.holds(value) and self.scrub(value) == value
+
+    def pseudonym(self, purpose: str, value: str) -> str:
+        return value if _PSEUDONYM.fullmatch(value) else self._key.pseudonym(purpose, value)
+
+    def tag(self, name: str, value: str) -> str:
+        """A value that is an identifier gets a pseudonym, so that results can still be sliced."""
+        if not identifier_kind(name):
+            if self.is_clean(value):
+                return value
+            rest = self.scrub(value)
+            if not _ONLY_PLACEHOLDERS.fullmatch(rest) and not self._scrubber.holds(rest):
+                return rest
+        return self.pseudonym("tag", value)
+
+    def gold(self, gold: Gold) -> Gold:
+        placed = (structs.replace(one, bbox=self._placed(one.bbox)) for one in gold.findings)
+        return structs.replace(gold, findings=tuple(placed)).rewritten(self.scrub)
+
+    def labels(self, labels: Labels) -> Labels:
+        placed = (structs.replace(one, bbox=self._placed(one.bbox)) for one in labels.labels)
+        return Labels(tuple(placed), labels.judged)
+
+    def _placed(self, box: Box | None) -> Box | None:
+        return self._first.geometry.place(box) if box and self._first else box

@@ -1,0 +1,137 @@
+"""Everything that an import leaves out, and why."""
+
+import posixpath
+from collections import Counter
+from collections.abc import Iterable, Iterator
+from contextlib import contextmanager
+from dataclasses import dataclass, field
+from enum import StrEnum
+from functools import cache
+
+from msgspec import Struct
+
+from cxreval.compliance import Scrubber
+from cxreval.domain.errors import InputError
+from cxreval.domain.identifiers import Identifier, IdentifierKind
+from cxreval.imaging.refusals import ImageError
+
+
+class Reason(StrEnum):
+    UNREADABLE_FILE = "unreadable file"
+    UNREADABLE_ROW = "unreadable row"
+    DUPLICATE_ID = "duplicate id"
+    MISSING = "missing image"
+    NOT_AN_IMAGE = "not an image"
+    UNDECODABLE = "undecodable image"
+    BLANK = "blank image"
+    OVERSIZED = "oversized image"
+    CONFLICT = "conflicting reports"
+    AMBIGUOUS = "number shared by several patients"
+
+    NO_FILM = "report with no matching film"
+    NO_TEXT = "row with no report text"
+    NO_FRONTAL = "study with no frontal view"
+    UNSIGNED = "draft or cancelled report"
+
+    SUPERSEDED = "repeated or superseded report"
+    OTHER_EXAM = "report of another examination"
+    NO_REPORT = "study with no report"
+    OTHER_FILE = "file that is not DICOM"
+    NOT_A_RADIOGRAPH = "DICOM file that is not a radiograph"
+    NOT_CHEST = "radiograph of another body part"
+    REPEATED_FILM = "second copy of a film"
+
+    @property
+    def is_fault(self) -> bool:
+        """The input is damaged, rather than merely holding more than a test set needs."""
+        return self not in _ROUTINE and self not in _GAPS
+
+    @property
+    def is_routine(self) -> bool:
+        """Every export has these, so they are counted and not listed."""
+        return self in _ROUTINE
+
+
+_GAPS = {Reason.NO_FILM, Reason.NO_TEXT, Reason.NO_FRONTAL, Reason.UNSIGNED}
+_ROUTINE = {
+    Reason.SUPERSEDED,
+    Reason.OTHER_EXAM,
+    Reason.NO_REPORT,
+    Reason.OTHER_FILE,
+    Reason.NOT_A_RADIOGRAPH,
+    Reason.NOT_CHEST,
+    Reason.REPEATED_FILM,
+}
+
+
+class Exclusion(Struct, frozen=True):
+    reason: Reason
+    message: str
+
+
+@dataclass(frozen=True, slots=True)
+class Entry:
+    """An exclusion as it happened, before the names in it are made safe to print."""
+
+    reason: Reason
+    message: str = field(repr=False)
+    names: tuple[str, ...] = field(repr=False)
+    """The paths and ids that `message` quotes."""
+
+
+@dataclass
+class Ledger:
+    entries: list[Entry] = field(default_factory=list)
+    notes: Counter[str] = field(default_factory=Counter)
+    """What was imported all the same, but deserves a look."""
+    known: set[Identifier] = field(default_factory=set)
+
+    def exclude(self, reason: Reason, message: str, *names: str) -> None:
+        self.entries.append(Entry(reason, message, names))
+
+    def skip_file(self, reason: Reason, name: str) -> None:
+        self.exclude(reason, f"{name}: {reason}.", name)
+
+    @contextmanager
+    def excluding(self, reason: Reason, name: str) -> Iterator[None]:
+        """Enter a fault of the named file in the ledger, and go on."""
+        try:
+            yield
+        except ImageError as error:
+            self.exclude(Reason(error.reason), str(error), name)
+        except InputError as error:
+            self.exclude(reason, str(error), name)
+        except OSError as error:
+            self.exclude(reason, f"{name}: cannot be read ({error.strerror}).", name)
+
+    def learn(self, identifiers: Iterable[Identifier]) -> None:
+        """A damaged file's name can hold any patient's name or number."""
+        kinds = (IdentifierKind.NAME, IdentifierKind.NUMBER)
+        self.known.update(identifier for identifier in identifiers if identifier.kind in kinds)
+
+    @property
+    def has_faults(self) -> bool:
+        return any(entry.reason.is_fault for entry in self.entries)
+
+    def counts(self) -> dict[str, int]:
+        return dict(Counter(entry.reason.value for entry in self.entries).most_common())
+
+    def printable(self) -> tuple[Exclusion, ...]:
+        """All but the routine entries, faults first, with no folder and no identifier in them."""
+        listed = [entry for entry in self.entries if not entry.reason.is_routine]
+        scrubber = Scrubber(self.known if listed else ())
+
+        @cache
+        def safe(name: str) -> str:
+            base = posixpath.basename(name.replace("\\", "/"))
+            if scrubber.holds(base):
+                return "[hidden name]"
+            return "".join(c if c.isprintable() else "?" for c in Scrubber().scrub(base))
+
+        def shown(entry: Entry) -> Exclusion:
+            message = entry.message
+            for name in sorted(entry.names, key=len, reverse=True):
+                message = message.replace(name, safe(name))
+            return Exclusion(entry.reason, message)
+
+        return tuple(map(shown, sorted(listed, key=lambda entry: not entry.reason.is_fault)))

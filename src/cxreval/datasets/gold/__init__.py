@@ -1,0 +1,1 @@
+"""Structured references: drafted by the extractor, corrected and approved by people."""

@@ -1,0 +1,156 @@
+"""Reports to their films, by study UID or accession number. A doubtful join is never made."""
+
+import re
+from collections import Counter, defaultdict
+from collections.abc import Iterable, Iterator, Sequence
+from dataclasses import replace
+
+from cxreval.datasets.exclusions import Ledger, Reason
+from cxreval.datasets.films import Examination
+from cxreval.datasets.studies import Signature, Study
+
+_TIME = re.compile(r"(\d{4})(\d\d)(\d\d)(?:\D?(\d\d)(\d\d)(\d\d)?)?")
+_MONTHS = ("jan", "feb", "mar", "apr", "may", "jun", "jul", "aug", "sep", "oct", "nov", "dec")
+
+
+class _Index:
+    def __init__(self, examinations: Iterable[Examination]) -> None:
+        self.by_uid: dict[str, list[Examination]] = defaultdict(list)
+        self._by_number: dict[str, list[Examination]] = defaultdict(list)
+        for examination in examinations:
+            self.by_uid[examination.study_uid].append(examination)
+            self._by_number[_loose(examination.accession)].append(examination)
+        self.by_uid.pop("", None)
+        self._by_number.pop("", None)
+
+    def numbered(self, number: str) -> list[Examination]:
+        """DICOM comes before a viewer's snapshot of it, and the exact number before its like."""
+        like = self._by_number.get(_loose(number), [])
+        like = [one for one in like if one.films[0].header] or like
+        return [one for one in like if one.accession == number] or like
+
+
+def _loose(number: str) -> str:
+    """Excel drops leading zeros."""
+    return number.casefold().lstrip("0") or number
+
+
+def join(
+    studies: Sequence[Study], examinations: Sequence[Examination], ledger: Ledger
+) -> Iterator[Study]:
+    """Each study that has films, with them. The DICOM's spelling of a number is the true one."""
+    index = _Index(examinations)
+    column = _accession_column(studies, index)
+    used: set[Examination] = set()
+    for study in studies:
+        number = study.numbers.get(column, "")
+        found = index.by_uid.get(study.study_uid) or [
+            one for one in index.numbered(number) if not (study.study_uid and one.study_uid)
+        ]
+        used.update(found)
+        if not found:
+            study.exclude(ledger, Reason.NO_FILM)
+        elif len({(one.patient, _unvouched_number(study, one)) for one in found}) > 1:
+            study.exclude(ledger, Reason.AMBIGUOUS, "Add a column with the study UID.")
+        elif not any(film.is_frontal for one in found for film in one.films):
+            study.exclude(ledger, Reason.NO_FRONTAL)
+        else:
+            yield _joined(study, number, found, ledger)
+    for one in examinations:
+        if one not in used:
+            reason = Reason.NO_REPORT if one.films[0].header else Reason.OTHER_FILE
+            ledger.skip_file(reason, one.films[0].file.name)
+
+
+def _unvouched_number(study: Study, examination: Examination) -> str:
+    """Without a UID to vouch for them, films with different numbers are different studies."""
+    return "" if study.study_uid and examination.study_uid else examination.accession
+
+
+def _accession_column(studies: Sequence[Study], index: _Index) -> str:
+    """Hospitals differ in which of their numbers goes into the DICOM: the one that matches most."""
+    matches: Counter[str] = Counter()
+    for study in studies:
+        for column, number in study.numbers.items():
+            matches[column] += bool(index.numbered(number))
+    return max(matches, key=matches.__getitem__, default="")
+
+
+def _joined(study: Study, number: str, found: Sequence[Examination], ledger: Ledger) -> Study:
+    films = tuple(film for one in found for film in one.films)
+    if study.sex and any(f.header and f.header.sex not in (None, study.sex) for f in films):
+        ledger.notes["sex differs between report and film"] += 1
+    first = found[0]
+    return replace(
+        study,
+        films=films,
+        patient=study.patient if study.has_own_id else first.patient or study.patient,
+        study_uid=first.study_uid,
+        id=study.id if study.has_own_id or not number else first.accession or number,
+    )
+
+
+def one_report_each(studies: Iterable[Study], ledger: Ledger) -> list[Study]:
+    """Of a study's draft, signed and amended reports, the one that stands."""
+    groups: dict[str, list[Study]] = defaultdict(list)
+    for study in studies:
+        groups[study.study_uid or study.id].append(study)
+    kept = []
+    for group in groups.values():
+        standing = _standing(group)
+        if standing is None:
+            advice = "Keep one of its study's reports, or add a column with their status or time."
+            for study in group:
+                study.exclude(ledger, Reason.CONFLICT, advice)
+            continue
+        for study in group:
+            if study is not standing:
+                study.exclude(ledger, Reason.SUPERSEDED)
+        if standing.signature is Signature.UNSIGNED:
+            standing.exclude(ledger, Reason.UNSIGNED)
+        else:
+            kept.append(standing)
+    uses = Counter(study.id for study in kept)
+    return [replace(s, id=s.study_uid) if uses[s.id] > 1 and s.study_uid else s for s in kept]
+
+
+def _standing(group: Sequence[Study]) -> Study | None:
+    stage = max(study.signature for study in group)
+    # An addendum may be the whole report again, or one sentence to add to it.
+    if stage is Signature.ADDENDUM and any(s.reference != group[0].reference for s in group):
+        return None
+    rivals = [study for study in group if study.signature is stage]
+    if stage is not Signature.UNSIGNED and _differ(rivals):
+        rivals = _latest(rivals)
+        return None if not rivals or _differ(rivals) else rivals[0]
+    return rivals[0]
+
+
+def _differ(studies: Sequence[Study]) -> bool:
+    return any(study.reference != studies[0].reference for study in studies)
+
+
+def _latest(studies: Sequence[Study]) -> list[Study]:
+    """01/02/2024 has two readings. A report is the latest only if it is so under both."""
+    readings = [_moments(study.signed_at) for study in studies]
+    if not all(readings):
+        return []
+    ends = [max(reading[at] for reading in readings) for at in (0, -1)]
+    return [s for s, r in zip(studies, readings, strict=True) if [r[0], r[-1]] == ends]
+
+
+def _moments(text: str) -> list[tuple[int, ...]]:
+    """Year, month, day, hour, minute and second: read day first, and month first."""
+    text = text.lower()
+    compact = _TIME.fullmatch(text)
+    digits = compact.groups("0") if compact else re.findall(r"\d{1,9}", text)
+    parts = [int(part) for part in digits]
+    if month := next((n for n, name in enumerate(_MONTHS, 1) if name in text), 0):
+        parts[:2] = [max(parts[:2], default=0), month, min(parts[:2], default=0)]
+    if len(parts) < 3:
+        return []
+    a, b, c, hour, minute, second = [*parts, 0, 0, 0][:6]
+    if half := re.search(r"[ap]m|[上下]午", text):
+        hour = hour % 12 + (12 if half[0] in ("pm", "下午") else 0)
+    dates = [(a, b, c)] if a > 31 else [(c, b, a), (c, a, b)]
+    return [(*date, hour, minute, second) for date in dates if date[1] <= 12]

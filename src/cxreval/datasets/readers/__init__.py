@@ -1,0 +1,1 @@
+"""One reader a layout. Each gives `Study` records, and tells the ledger what it left out."""

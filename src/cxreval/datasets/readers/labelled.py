@@ -1,0 +1,208 @@
+"""Public collections that have labels and no reports: CheXpert, NIH ChestX-ray14 and RSNA."""
+
+import re
+from collections.abc import Callable, Iterable, Iterator, Sequence
+
+from cxreval.datasets.exclusions import Ledger, Reason
+from cxreval.datasets.readers.collections import Listed
+from cxreval.datasets.sources.base import SourceFile
+from cxreval.datasets.studies import Study, place_of, rows_of
+from cxreval.domain.errors import InputError
+from cxreval.domain.facts import Assertion, Box, Category
+from cxreval.domain.references import Label, Labels, Reference
+from cxreval.files.columns import Column, Row, as_text, header_key
+from cxreval.files.rows import AGE, SEX
+from cxreval.files.values import parse_age, parse_sex, parse_yes
+
+CHEXPERT = (Column("path", required=True), Column("No Finding", required=True))
+NIH = (Column("Image Index", required=True), Column("Finding Labels", required=True))
+NIH_BOXES = (Column("Image Index", required=True), Column("Finding Label", required=True))
+RSNA = (Column("patientId", required=True), Column("Target", required=True))
+
+# Both NIH and RSNA give boxes in pixels of their 1024 x 1024 pictures.
+_SIDE = 1024
+_CHEXPERT_LABELS = {
+    "Enlarged Cardiomediastinum": Category.MEDIASTINAL_WIDENING,
+    "Cardiomegaly": Category.CARDIOMEGALY,
+    "Lung Opacity": Category.OPACITY,
+    "Lung Lesion": Category.NODULE,
+    "Edema": Category.EDEMA,
+    "Consolidation": Category.OPACITY,
+    "Pneumonia": Category.PNEUMONIA,
+    "Atelectasis": Category.ATELECTASIS,
+    "Pneumothorax": Category.PNEUMOTHORAX,
+    "Pleural Effusion": Category.EFFUSION,
+    "Pleural Other": Category.PLEURAL_THICKENING,
+    "Fracture": Category.FRACTURE,
+    "Support Devices": Category.DEVICE,
+}
+_NIH_LABELS = {
+    "atelectasis": Category.ATELECTASIS,
+    "cardiomegaly": Category.CARDIOMEGALY,
+    "consolidation": Category.OPACITY,
+    "edema": Category.EDEMA,
+    "effusion": Category.EFFUSION,
+    "emphysema": Category.EMPHYSEMA,
+    "fibrosis": Category.SCARRING,
+    "hernia": Category.HERNIA,
+    "infiltrate": Category.OPACITY,
+    "infiltration": Category.OPACITY,
+    "mass": Category.MASS,
+    "nodule": Category.NODULE,
+    "pleuralthickening": Category.PLEURAL_THICKENING,
+    "pneumonia": Category.PNEUMONIA,
+    "pneumothorax": Category.PNEUMOTHORAX,
+}
+_CHEXPERT_PATH = re.compile(r"(patient\d+)[/\\](study\d+)[/\\](view\d+_(frontal|lateral))\.\w+$")
+
+
+def read_chexpert(file: SourceFile, ledger: Ledger) -> Iterator[Listed]:
+    """A row a view, and the views of a study share their labels."""
+    labels = [Column(name, required=True) for name in _CHEXPERT_LABELS]
+    studies: dict[str, Listed] = {}
+    for row in rows_of(file, (*CHEXPERT, AGE, SEX, Column("AP/PA"), *labels), ledger):
+        with ledger.excluding(Reason.UNREADABLE_ROW, file.name):
+            if not (path := _CHEXPERT_PATH.search(row.text("path"))):
+                raise row.error("path: expected .../patient00001/study1/view1_frontal.jpg.")
+            patient, study, picture, side = path.groups()
+            view = "LATERAL" if side == "lateral" else row.text("AP/PA").upper() or None
+            case_id = f"{patient}-{study}"
+            new = _study(row, file, case_id, f"chexpert {patient}", _chexpert_labels(row))
+            listed = studies.setdefault(case_id, Listed(new, {}))
+            listed.views[f"{patient}/{study}/{picture}"] = view
+    return iter(studies.values())
+
+
+def _chexpert_labels(row: Row) -> Labels:
+    """A blank means that the report did not mention it, which counts as absent."""
+    found: dict[Category, Assertion] = {}
+    for name, category in _CHEXPERT_LABELS.items():
+        assertion = row.parse(name, _chexpert_mark)
+        if assertion and found.get(category) is not Assertion.PRESENT:
+            found[category] = assertion
+    judged = {*_CHEXPERT_LABELS.values()}
+    # "Lung Lesion" is a nodule or a mass, so a mass is an error only where there is neither.
+    judged |= set() if Category.NODULE in found else {Category.MASS}
+    return _labels((Label(*pair) for pair in found.items()), judged)
+
+
+def _chexpert_mark(value: object) -> Assertion | None:
+    marks = {1: Assertion.PRESENT, -1: Assertion.POSSIBLE, 0: None}
+    try:
+        return marks[int(re.sub(r"[.,]0+$", "", as_text(value).replace("−", "-")) or 0)]
+    except (KeyError, ValueError):
+        raise InputError("expected 1, 0, -1 or an empty cell.") from None
+
+
+def read_nih(file: SourceFile, box_files: Sequence[SourceFile], ledger: Ledger) -> Iterator[Listed]:
+    boxes = {
+        listed.study.id: listed.study.reference
+        for box_file in box_files
+        for listed in read_nih_boxes(box_file, ledger)
+    }
+    for row in rows_of(file, (*NIH, AGE, SEX, Column("View Position")), ledger):
+        with ledger.excluding(Reason.UNREADABLE_ROW, file.name):
+            case_id = _picture_id(row)
+            boxed = boxes.get(case_id)
+            labels = list(boxed.labels) if isinstance(boxed, Labels) else []
+            unboxed = row.parse("Finding Labels", _nih_categories) - {x.category for x in labels}
+            reference = _labels([*labels, *map(Label, unboxed)], _NIH_LABELS.values())
+            study = _study(row, file, case_id, _nih_patient(case_id), reference)
+            yield Listed(study, {case_id: row.text("View Position").upper() or None})
+
+
+def read_nih_boxes(file: SourceFile, ledger: Ledger) -> Iterator[Listed]:
+    """On its own, the list of boxes speaks only of the findings that it outlines."""
+    corners = (Column("x", ("Bbox [x",), required=True), *(Column(c, required=True) for c in "ywh"))
+
+    def labels(row: Row) -> tuple[str, list[Label]]:
+        box = _box(row, corners)
+        return _picture_id(row), [Label(c, bbox=box) for c in row.parse(name, _nih_categories)]
+
+    name = NIH_BOXES[1].name
+    for case_id, (row, found) in _gathered(file, (*NIH_BOXES, *corners), labels, ledger).items():
+        reference = _labels(found, (label.category for label in found))
+        yield Listed(_study(row, file, case_id, _nih_patient(case_id), reference), {case_id: None})
+
+
+def _picture_id(row: Row) -> str:
+    if not (name := row.text("Image Index")):
+        raise row.error("Image Index: is empty. Give the picture's file name.")
+    return name.rpartition(".")[0] or name
+
+
+def _nih_patient(case_id: str) -> str:
+    return f"nih {case_id.partition('_')[0]}"
+
+
+def _nih_categories(value: object) -> set[Category]:
+    names = set(map(header_key, as_text(value).split("|"))) - {"nofinding"}
+    if unknown := names - _NIH_LABELS.keys():
+        raise InputError(f"{min(unknown)[:30]!r} is not one of NIH's labels, nor 'No Finding'.")
+    return {_NIH_LABELS[name] for name in names}
+
+
+def read_rsna(file: SourceFile, ledger: Ledger) -> Iterator[Listed]:
+    """The challenge's own name for its target is "Lung Opacity"."""
+    corners = [Column(name, required=True) for name in ("x", "y", "width", "height")]
+
+    def labels(row: Row) -> tuple[str, list[Label]]:
+        if not (row.text("patientId") and row.text("Target")):
+            raise row.error("patientId or Target is empty. Fill it in.")
+        positive = row.parse("Target", lambda value: parse_yes(re.sub(r"\.0+$", "", str(value))))
+        found = [Label(Category.OPACITY, bbox=_box(row, corners))] if positive else []
+        return row.text("patientId"), found
+
+    for case_id, (row, found) in _gathered(file, (*RSNA, *corners), labels, ledger).items():
+        study = _study(row, file, case_id, f"rsna {case_id}", _labels(found, [Category.OPACITY]))
+        yield Listed(study, {case_id: None})
+
+
+def _gathered(
+    file: SourceFile,
+    columns: Sequence[Column],
+    read: Callable[[Row], tuple[str, list[Label]]],
+    ledger: Ledger,
+) -> dict[str, tuple[Row, list[Label]]]:
+    """For files with a row a box: each picture's first row, and all its labels."""
+    pictures: dict[str, tuple[Row, list[Label]]] = {}
+    for row in rows_of(file, columns, ledger):
+        with ledger.excluding(Reason.UNREADABLE_ROW, file.name):
+            case_id, labels = read(row)
+            pictures.setdefault(case_id, (row, []))[1].extend(labels)
+    return pictures
+
+
+def _box(row: Row, corners: Sequence[Column]) -> Box:
+    x, y, width, height = (row.parse(column.name, _pixels) / _SIDE for column in corners)
+    if not (0 <= x < 1 and 0 <= y < 1 and width > 0 and height > 0):
+        raise row.error(f"the box does not lie in a picture of {_SIDE} x {_SIDE} pixels.")
+    x0, y0, x1, y1 = (round(min(edge, 1.0), 6) for edge in (x, y, x + width, y + height))
+    return x0, y0, x1, y1
+
+
+def _pixels(value: object) -> float:
+    try:
+        return float(as_text(value).replace(",", "."))
+    except ValueError:
+        raise InputError("expected a number of pixels.") from None
+
+
+def _labels(labels: Iterable[Label], judged: Iterable[Category]) -> Labels:
+    ordered = sorted(set(labels), key=lambda label: (label.category, label.bbox or ()))
+    return Labels(tuple(ordered), tuple(sorted(set(judged))))
+
+
+def _study(row: Row, file: SourceFile, case_id: str, patient: str, reference: Reference) -> Study:
+    # NIH lists a few patients as over 400 years old.
+    absurd = re.fullmatch(r"[1-9]\d\dY?", row.text("age")) and row.text("age") > "110"
+    return Study(
+        file=file.name,
+        place=place_of(row, file),
+        id=case_id,
+        reference=reference,
+        patient=patient,
+        age=None if absurd else row.parse("age", parse_age),
+        sex=row.parse("sex", parse_sex),
+        public=True,
+    )

@@ -1,0 +1,1 @@
+"""Where files come from: folders, zip files, S3 and a PACS."""
