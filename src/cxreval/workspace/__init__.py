@@ -10,6 +10,7 @@ from typing import TYPE_CHECKING, Self
 from cxreval.workspace.home import Home
 
 if TYPE_CHECKING:
+    from cxreval.workspace.compliance import Compliance
     from cxreval.workspace.datasets import Datasets
     from cxreval.workspace.images import Images
     from cxreval.workspace.models import Models
@@ -59,6 +60,12 @@ class Workspace:
         from cxreval.workspace.datasets import Datasets
 
         return Datasets(self.home)
+
+    @cached_property
+    def compliance(self) -> Compliance:
+        from cxreval.workspace.compliance import Compliance
+
+        return Compliance(self.home)
 
     def close(self) -> None:
         self.home.close()
