@@ -1,6 +1,6 @@
 """A run's items: what is to be asked, and what is left. The caller owns the transaction."""
 
-from collections.abc import Collection, Sequence
+from collections.abc import Collection, Iterator, Sequence
 from typing import Any
 
 import msgspec
@@ -96,7 +96,11 @@ def with_cases(query: sa.Select[Any], run_id: int, dataset_id: int) -> sa.Select
     member = (dataset_cases.c.dataset_id == dataset_id) & (
         dataset_cases.c.case_id == items.c.case_id
     )
-    joined = query.select_from(items).join(dataset_cases, member).join(case_contents)
+    joined = (
+        query.select_from(items)
+        .join(dataset_cases, member)
+        .join(case_contents, case_contents.c.hash == dataset_cases.c.case_hash)
+    )
     return joined.where(items.c.run_id == run_id)
 
 
@@ -111,3 +115,23 @@ def _page(connection: sa.Connection, run: Run, condition: sa.ColumnElement[bool]
             query.order_by(items.c.position).limit(PAGE)
         )
     ]
+
+
+def shares_cases(connection: sa.Connection, run: Run, dataset_id: int) -> bool:
+    query = with_cases(sa.select(items.c.position), run.id, dataset_id)
+    return connection.execute(query.limit(1)).first() is not None
+
+
+def revised_cases(
+    connection: sa.Connection, run: Run, dataset_id: int
+) -> Iterator[tuple[Case, Case]]:
+    """The run's cases that differ in that version: each as it was asked, and as it is there."""
+    member, content = dataset_cases.alias(), case_contents.alias()
+    query = (
+        with_cases(sa.select(case_contents.c.content, content.c.content), run.id, run.dataset_id)
+        .join(member, (member.c.dataset_id == dataset_id) & (member.c.case_id == items.c.case_id))
+        .join(content, content.c.hash == member.c.case_hash)
+        .where(items.c.repeat == 0, member.c.case_hash != dataset_cases.c.case_hash)
+    )
+    for asked, revised in connection.execute(query.execution_options(yield_per=PAGE)):
+        yield _decode_case(asked), _decode_case(revised)

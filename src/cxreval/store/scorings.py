@@ -21,6 +21,7 @@ from cxreval.store.tables.scores import flags, score_details, scores, scorings, 
 Values = tuple[object, ...]
 
 _decode_case = msgspec.json.Decoder(Case).decode
+_decode_flags = msgspec.json.Decoder(tuple[Flag, ...]).decode
 
 
 class Unscored(msgspec.Struct, frozen=True, gc=False):
@@ -189,15 +190,16 @@ def _verdict_values(verdict: Verdict) -> Values:
 
 def stored_judgements(
     connection: sa.Connection, judge_version: str, reply_keys: Collection[str]
-) -> dict[str, bytes]:
-    query = sa.select(judgements.c.reply_key, judgements.c.sealed).where(
+) -> dict[str, tuple[Flag, ...]]:
+    query = sa.select(judgements.c.reply_key, judgements.c.flags).where(
         judgements.c.judge_version == judge_version, judgements.c.reply_key.in_(reply_keys)
     )
-    return {key: sealed for key, sealed in connection.execute(query)}
+    return {key: _decode_flags(text) for key, text in connection.execute(query)}
 
 
 def save_judgement(
-    connection: sa.Connection, judge_version: str, reply_key: str, sealed: bytes
+    connection: sa.Connection, judge_version: str, reply_key: str, raised: Sequence[Flag]
 ) -> None:
-    row = {"reply_key": reply_key, "judge_version": judge_version, "sealed": sealed}
+    text = msgspec.json.encode(raised).decode()
+    row = {"reply_key": reply_key, "judge_version": judge_version, "flags": text}
     insert_or_ignore(connection, judgements, [row])

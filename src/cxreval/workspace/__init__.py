@@ -16,6 +16,7 @@ if TYPE_CHECKING:
     from cxreval.workspace.models import Models
     from cxreval.workspace.prompts import Prompts
     from cxreval.workspace.readers import Readers
+    from cxreval.workspace.runs import Runs
 
 
 class Workspace:
@@ -66,6 +67,12 @@ class Workspace:
         from cxreval.workspace.compliance import Compliance
 
         return Compliance(self.home)
+
+    @cached_property
+    def runs(self) -> Runs:
+        from cxreval.workspace.runs import Runs
+
+        return Runs(self)
 
     def close(self) -> None:
         self.home.close()

@@ -1,7 +1,6 @@
 """`cxreval.toml`. Each part of the product gives the shape of its own section."""
 
 import difflib
-import tomllib
 from collections.abc import Collection, Mapping
 from dataclasses import dataclass
 from pathlib import Path
@@ -9,8 +8,8 @@ from typing import Any, TypeVar
 
 import msgspec
 
-from cxreval.domain.errors import InputError, NotFoundError, UsageError
-from cxreval.files.text import read_text
+from cxreval.domain.errors import NotFoundError, UsageError
+from cxreval.files.settings import read_toml
 
 T = TypeVar("T")
 
@@ -72,17 +71,7 @@ def load_config(path: Path) -> Config:
     """A workspace without the file has the defaults, and no models."""
     if not path.exists():
         return Config(path, {})
-    try:
-        tables = tomllib.loads(read_text(path))
-    except InputError as error:
-        raise UsageError(str(error)) from None
-    except RecursionError:
-        raise UsageError(f"{path}: nested too deeply to be a configuration.") from None
-    except tomllib.TOMLDecodeError as error:
-        raise UsageError(
-            f"{path}: {error}. Text needs straight quotes, and a Windows path single ones: "
-            r"path = 'C:\data\answers.jsonl'"
-        ) from None
+    tables = read_toml(path, dict[str, Any])
     for name, table in tables.items():
         if name not in SECTIONS:
             raise UsageError(f"{path}: unknown section {name!r}. {_suggest(name, SECTIONS)}")

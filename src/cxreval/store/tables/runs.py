@@ -90,13 +90,13 @@ masks = Table(
     sqlite_with_rowid=False,
 )
 
-# What a second judge flagged in a reply, encrypted, so that it is asked once.
+# A reply's flags once a second judge has seen it, so that it is asked once.
 judgements = Table(
     "judgements",
     metadata,
     Column("reply_key", ForeignKey("replies.key"), primary_key=True),
     Column("judge_version", Text, primary_key=True),
-    Column("sealed", LargeBinary, nullable=False),
+    Column("flags", Text, nullable=False),
     sqlite_with_rowid=False,
 )
 
