@@ -3,7 +3,7 @@
 import sqlalchemy as sa
 from alembic import op
 
-revision = "889755104fb8"
+revision = "83d53a34a0a6"
 down_revision = None
 
 
@@ -127,7 +127,7 @@ def upgrade() -> None:
         "judgements",
         sa.Column("reply_key", sa.Text(), nullable=False),
         sa.Column("judge_version", sa.Text(), nullable=False),
-        sa.Column("sealed", sa.LargeBinary(), nullable=False),
+        sa.Column("flags", sa.Text(), nullable=False),
         sa.ForeignKeyConstraint(
             ["reply_key"], ["replies.key"], name=op.f("fk_judgements_reply_key")
         ),
