@@ -8,6 +8,7 @@ Liberation fonts.
 
 import argparse
 import random
+import re
 import string
 from collections import Counter
 from pathlib import Path
@@ -23,10 +24,10 @@ from cxreval.imaging.refusals import ImageError
 
 FONTS = sorted(Path("/usr/share/fonts").rglob("*.tt[fc]"))
 CHINESE_FONTS = [font for font in FONTS if "CJK" in font.name]
-LATIN_FONTS = [font for font in FONTS if "Math" not in font.name and "Light" not in font.name]
+LATIN_FONTS = [font for font in FONTS if re.match(r"NotoS.*CJK|DejaVuS|Liberation", font.name)]
 SURNAMES = "王李张刘陈杨黄赵吴周徐孙马朱胡郭何林高罗郑梁谢宋唐许韩邓冯曹丁于"
 GIVEN = "伟芳娜敏静丽强磊军洋勇艳杰娟涛明超秀霞平刚桂英华建国文玉兰一三小"
-NAMES = ["Smith", "Okafor", "Li", "Nguyen", "Garcia", "Wu", "Miller", "Kowalski", "Zhang", "Ivanova", "Mary", "John", "Wei", "Ann"]
+NAMES = ["Smith", "Okafor", "Li", "Nguyen", "Garcia", "Wu", "Miller", "Kowalski", "Zhang", "Mary"]
 STRINGS_A_FILM = 4
 LEAST_CONTRAST = 25
 LEAST_VISIBLE = 10

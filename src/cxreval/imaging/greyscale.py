@@ -160,7 +160,7 @@ def _value_range(
     span = high - low
     if not span:
         return float(found[0]), float(found[-1])
-    # A value further from the bulk than the bulk is wide would leave the chest under half the greys.
+    # A value further from the bulk than the bulk is wide would leave the chest half the greys.
     darkest = found[0] if found[0] >= low - span else found[found >= low - span / 2][0]
     brightest = found[-1] if found[-1] <= high + span else found[found <= high + span / 2][-1]
     return float(darkest), float(brightest)

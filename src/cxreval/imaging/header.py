@@ -7,7 +7,7 @@ from datetime import date
 from typing import BinaryIO
 
 from pydicom import uid
-from pydicom.datadict import DicomDictionary
+from pydicom.datadict import dictionary_has_tag, dictionary_VR, keyword_for_tag
 from pydicom.dataset import Dataset
 
 from cxreval.domain.identifiers import Identifier, IdentifierKind
@@ -170,12 +170,11 @@ def _date(dataset: Dataset, keyword: str) -> date | None:
 
 def _identifiers(dataset: Dataset) -> Iterator[Identifier]:
     for element in list(dataset.elements()):
-        known_vr, *_, keyword = DicomDictionary.get(element.tag, ("", ""))
-        vr = known_vr or element.VR or ""
+        vr = dictionary_VR(element.tag) if dictionary_has_tag(element.tag) else element.VR or ""
         if vr == "SQ":
             for item in dataset[element.tag].value or ():
                 yield from _identifiers(item) if isinstance(item, Dataset) else ()
-        elif kind := _kind(vr, keyword):
+        elif kind := _kind(vr, keyword_for_tag(element.tag)):
             for value in texts(dataset, element.tag):
                 # A name can come in three scripts at once: Wang^XiaoDong=王^小东=
                 forms = value.split("=") if vr == "PN" else [value[:8] if vr == "DT" else value]

@@ -207,7 +207,7 @@ def _unstacked(crop: Grey) -> Grey:
 
 def _cover(line: Line) -> Iterator[Bounds]:
     """One box for a level line, and a staircase of them for a slanting one."""
-    line = replace(line, length=line.length + 0.5 * line.height, height=1.1 * line.height)
+    line = replace(line, length=line.length + line.height, height=1.1 * line.height)
     steps = max(math.ceil(2 * line.length * min(map(abs, line.direction)) / line.height), 1)
     for step in range(steps):
         yield line.part(line.length * step / steps, line.length * (step + 1) / steps).bounds()

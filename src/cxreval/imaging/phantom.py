@@ -190,7 +190,7 @@ class _Chest:
             meniscus = 0.665 + shift - 1.9 * np.clip(outwards - 0.12, 0, 1) ** 2
             fluid = np.clip((self.y - meniscus) / 0.035 + 0.5, 0, 1).astype(np.float32)
             self.lungs[direction] = lung * (1 - fluid)
-            return lung * fluid
+            return np.asarray(lung * fluid, np.float32)
         if lesion.kind == LesionKind.CONSOLIDATION:
             patch = self.oval((0.225 + shift) * direction, 0.50, 0.08, 0.075, 0.9) * lung
             self.shadows += patch * (0.28 + 0.04 * self.noise(0.007))

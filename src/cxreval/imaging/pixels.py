@@ -87,9 +87,11 @@ def _decode_native(dataset: Dataset, name: str) -> Pixels:
         raise _unsupported(name)
     dataset.setdefault("PhotometricInterpretation", "MONOCHROME2")
     dataset.setdefault("PlanarConfiguration", 0)
-    pixels, _ = get_decoder(syntax).as_array(
-        dataset, index=0, view_only=dataset.SamplesPerPixel == 1, correct_unused_bits=False
-    )
+    options: dict[str, Any] = {
+        "view_only": dataset.SamplesPerPixel == 1,
+        "correct_unused_bits": False,
+    }
+    pixels, _ = get_decoder(syntax).as_array(dataset, index=0, **options)
     return pixels.astype(pixels.dtype.newbyteorder("="), copy=False)
 
 
@@ -170,6 +172,6 @@ def _decode_half(codestream: bytes, stream: _Stream) -> Pixels | None:
         with Image.open(io.BytesIO(codestream), formats=["JPEG2000"]) as image:
             image.reduce = 1  # type: ignore[assignment, method-assign]
             image.load()
-            return np.asarray(image) >> (16 - stream.bits)
+            return np.asarray(np.asarray(image) >> (16 - stream.bits))
     except OSError:
         return None  # A stream may have a single resolution.
