@@ -63,7 +63,8 @@ class Client:
                     await self._limiter.succeeded()
                     return result
                 wait = retry_wait(self._provider.settings.backoff, retries, result.retry_after)
-                if result.kind is Setback.THROTTLED:
+                # A local server that is sent too much queues the calls until they time out.
+                if result.kind in (Setback.THROTTLED, Setback.TIMEOUT):
                     await self._limiter.throttled(wait)
             if retries == self._provider.settings.max_retries:
                 return self._give_up(result, retries + 1, silent=self._answers == answers_before)

@@ -1,7 +1,6 @@
 """How many calls are in flight, and how often one starts."""
 
 import asyncio
-import time
 from collections.abc import AsyncIterator
 from contextlib import AbstractAsyncContextManager, asynccontextmanager
 from typing import Protocol
@@ -18,7 +17,7 @@ class Limiter(Protocol):
         """Waits for the right to make one attempt, and holds it meanwhile."""
 
     async def throttled(self, wait_s: float) -> None:
-        """The server answered 429, and that call will wait this long."""
+        """The server answered 429 or too slowly, and that call will wait this long."""
 
     async def succeeded(self) -> None:
         """The server answered."""
@@ -40,7 +39,7 @@ class LocalLimiter:
     async def slot(self) -> AsyncIterator[None]:
         async with self._queue:
             await self._turn()
-            self._next_start = time.monotonic() + self._spacing
+            self._next_start = _now() + self._spacing
             self._in_flight += 1
         try:
             yield
@@ -51,7 +50,7 @@ class LocalLimiter:
     async def throttled(self, wait_s: float) -> None:
         if self._window < 2:
             # One call at a time is still too many, so every call waits.
-            self._next_start = max(self._next_start, time.monotonic() + wait_s)
+            self._next_start = max(self._next_start, _now() + wait_s)
         self._window = max(1.0, self._window - 1)
 
     async def succeeded(self) -> None:
@@ -62,7 +61,11 @@ class LocalLimiter:
             if self._in_flight >= int(self._window):
                 self._freed.clear()
                 await self._freed.wait()
-            elif (wait := self._next_start - time.monotonic()) > 0:
+            elif (wait := self._next_start - _now()) > 0:
                 await asyncio.sleep(wait)
             else:
                 return
+
+
+def _now() -> float:
+    return asyncio.get_running_loop().time()

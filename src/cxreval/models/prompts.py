@@ -9,7 +9,7 @@ from msgspec import Struct
 from cxreval.domain.errors import UsageError
 from cxreval.domain.references import PatientContext, Sex
 from cxreval.domain.versions import content_hash
-from cxreval.models.placeholders import check_placeholders, fill
+from cxreval.models.placeholders import PLACEHOLDER, check_placeholders, fill
 from cxreval.models.question import Question
 
 BUILT_IN = ("en", "zh")
@@ -113,7 +113,7 @@ def parse_prompt(name: str, source: str) -> Prompt:
     parts = {"system": "", "user": first}
     for heading, body in zip(rest[::2], rest[1::2], strict=True):
         parts[heading.lower()] += body
-    language = "zh" if _is_chinese(source) else "en"
+    language = "zh" if _is_chinese(PLACEHOLDER.sub("", _HEADING.sub("", source))) else "en"
     return Prompt(name, parts["user"].strip(), parts["system"].strip(), language)
 
 

@@ -43,6 +43,11 @@ _ADVISES = re.compile(
     r"feel free|radiologist|doctor|physician|professional|provider)"
     r"|请|請|建议|建議|咨询|諮詢|如果|如有|若您|若有|我可以|医生|醫生|医师|醫師"
 )
+# "I can't see any effusion" and "please note the mass" are findings all the same.
+_OBSERVES = re.compile(
+    r"\b(?:see|identify|detect|find|observe|note|exclude|rule out)\b(?! (?:a|your) (?:doctor|phys))"
+    r"|排除|除外|注意|看[到见見]|[发發][现現]|可[见見]"
+)
 _CLAUSE_END = re.compile(
     r"[.!?;:\n。！？；：，—]|\b(?:but|however|although|though)\b|,\s*(?=(?:the|there|this|it|no)\b)"
     r"|但|不过|不過|然而|(?<=[\u4e00-\u9fff]),"
@@ -74,4 +79,4 @@ def _reports(clause: str) -> bool:
     if finding is None:
         return False
     lead = clause[: finding.start()]
-    return not (_DECLINES.search(lead) or _ADVISES.search(lead))
+    return bool(_OBSERVES.search(lead)) or not (_DECLINES.search(lead) or _ADVISES.search(lead))

@@ -59,7 +59,9 @@ class AnthropicProvider(HttpProvider[AnthropicSettings]):
         return f"{self.base_url.removesuffix('/messages').removesuffix('/v1')}/v1/messages"
 
     def headers(self) -> dict[str, str]:
-        return {"anthropic-version": _API_VERSION} | ({"x-api-key": self.key} if self.key else {})
+        """The current SDK sends a bearer token. Relays built for earlier ones want x-api-key."""
+        older = {"x-api-key": self.key} if self.key else {}
+        return super().headers() | older | {"anthropic-version": _API_VERSION}
 
     def body(self, question: Question) -> Body:
         sources = (

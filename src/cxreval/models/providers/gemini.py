@@ -69,7 +69,7 @@ class GeminiProvider(HttpProvider[GeminiSettings]):
 
     @property
     def endpoint(self) -> str:
-        version = "" if _ENDS_IN_VERSION.search(self.base_url) else "/v1beta"
+        version = "" if _ENDS_IN_VERSION.search(self.base_url) else "/v1"
         model = quote(self.settings.model.removeprefix("models/"), safe="")
         return f"{self.base_url}{version}/models/{model}:generateContent"
 

@@ -9,7 +9,7 @@ import sys
 import time
 from collections.abc import AsyncIterator, Callable
 from concurrent.futures import ThreadPoolExecutor
-from contextlib import asynccontextmanager, redirect_stdout
+from contextlib import AbstractContextManager, asynccontextmanager, nullcontext, redirect_stdout
 from functools import cached_property, partial
 from importlib.util import find_spec
 from pathlib import Path
@@ -77,10 +77,9 @@ class PythonProvider(Provider[PythonSettings]):
 
     @asynccontextmanager
     async def connected(self) -> AsyncIterator[None]:
-        # What model code prints must not land among the JSON lines of `--json`.
         with (
             ThreadPoolExecutor(self.settings.concurrency) as self._threads,
-            redirect_stdout(sys.stderr),
+            _prints_diverted(),
         ):
             yield
 
@@ -111,7 +110,7 @@ class PythonProvider(Provider[PythonSettings]):
     def _function(self) -> Callable[..., object]:
         path = self._path
         try:
-            with redirect_stdout(sys.stderr):
+            with _prints_diverted():
                 module = (
                     self._run_file(path) if self._is_file else importlib.import_module(self._module)
                 )
@@ -164,6 +163,12 @@ class PythonProvider(Provider[PythonSettings]):
                 del sys.modules[name]
                 raise
         return sys.modules[name]
+
+
+def _prints_diverted() -> AbstractContextManager[object]:
+    """What model code prints must not land among the JSON lines of `--json`."""
+    # If two models overlap, only the first may put standard output back.
+    return nullcontext() if sys.stdout is sys.stderr else redirect_stdout(sys.stderr)
 
 
 def _as_reply(result: object) -> Reply:
