@@ -66,7 +66,7 @@ def test_each_grey_scale_path_agrees_with_dcmtk_and_so_does_its_copy(case, tmp_p
     expected = reference_picture(path, tmp_path)
     assert np.abs(shown(path) - expected).max() <= 1
     (copy,) = workspace.images.deidentify(path, tmp_path / "out", masking=False).written
-    assert np.array_equal(reference_picture(copy.file, tmp_path), expected)
+    assert np.abs(reference_picture(copy.file, tmp_path) - expected).max() <= 1
 
 
 def test_public_files_agree_with_dcmtk(shared_data, tmp_path):

@@ -109,8 +109,9 @@ def _add_greyscale(clean: Dataset, scale: Greyscale) -> None:
     elif is_dx or (scale.slope, scale.intercept) != (1, 0):
         clean.RescaleSlope, clean.RescaleIntercept = decimal(scale.slope), decimal(scale.intercept)
         clean.RescaleType = "US"
-    if scale.voi_lut:
-        clean.VOILUTSequence = [_lut_item(scale.voi_lut, scale.signed)]
+    if lut := scale.voi_lut:
+        stretched = np.rint(lut.entries * (65_535 / (2**lut.bits - 1))).astype(np.uint16)
+        clean.VOILUTSequence = [_lut_item(Lut(lut.first, 16, stretched), scale.signed)]
     if scale.window:
         clean.WindowCenter, clean.WindowWidth = map(decimal, scale.window)
         clean.VOILUTFunction = scale.function
@@ -121,8 +122,9 @@ def _add_greyscale(clean: Dataset, scale: Greyscale) -> None:
 
 
 def _lut_item(lut: Lut, signed: bool) -> Dataset:
+    """With 16 bits an entry, the one depth that every class allows."""
     item = Dataset()
     vr = "SS" if signed or lut.first < 0 else "US"
-    item.add_new("LUTDescriptor", vr, [len(lut.entries) % 65_536, lut.first, lut.bits])
+    item.add_new("LUTDescriptor", vr, [len(lut.entries) % 65_536, lut.first, 16])
     item.add_new("LUTData", "OW", lut.entries.astype("<u2").tobytes())
     return item

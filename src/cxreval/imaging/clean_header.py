@@ -18,7 +18,7 @@ _DX_CLASSES = RADIOGRAPH_CLASSES[1:]
 _TERMS: dict[str, Collection[str]] = {
     "ViewPosition": {"AP", "PA", "LL", "RL", "RLD", "LLD", "RLO", "LLO"},
     "BodyPartExamined": {
-        *("CHEST", "THORAX", "LUNG", "HEART", "RIB", "CHESTABDOMEN", "ABDOMEN", "PELVIS", "HIP"),
+        *("CHEST", "LUNG", "HEART", "RIB", "CHESTABDOMEN", "ABDOMEN", "PELVIS", "HIP"),
         *("SKULL", "HEAD", "NECK", "SPINE", "CSPINE", "TSPINE", "LSPINE", "SHOULDER", "ARM"),
         *("ELBOW", "WRIST", "HAND", "LEG", "KNEE", "ANKLE", "FOOT", "EXTREMITY"),
     },
@@ -129,7 +129,7 @@ def _add_class(clean: Dataset, original: Dataset, header: Header, grey: bool) ->
         )
         sign = original.get("PixelIntensityRelationshipSign")
         clean.PixelIntensityRelationshipSign = 1 if sign == 1 else -1
-        clean.AnatomicRegionSequence = [_code(*_CHEST)] if clean.BodyPartExamined == "CHEST" else []
+        clean.AnatomicRegionSequence = [_code(*_CHEST)] if clean.BodyPartExamined else []
         clean.AcquisitionContextSequence = []
         clean.DetectorType = clean.PositionerType = None
     else:
@@ -146,6 +146,7 @@ def _suits_dx(clean: Dataset, original: Dataset, header: Header) -> bool:
     )
     windowed = numbers(original, "WindowWidth") or original.get("VOILUTSequence")
     placed = "ImagerPixelSpacing" in clean and clean.PatientOrientation
+    placed = placed and clean.BodyPartExamined in (None, "CHEST")
     return bool(plain and placed and bool(windowed) != header.for_processing)
 
 

@@ -2,6 +2,7 @@
 
 import io
 from collections.abc import Sequence
+from itertools import count
 from pathlib import Path
 
 from PIL import Image, ImageDraw, ImageFont
@@ -20,7 +21,7 @@ class ContactSheet:
         self._folder = folder
         self._tiles: list[Image.Image] = []
         self._pages: list[Path] = []
-        self._font = ImageFont.load_default(13)
+        self._font = ImageFont.load_default(12)
 
     def add(self, label: str, picture: bytes, masked: Sequence[Box]) -> None:
         image = Image.open(io.BytesIO(picture)).convert("RGB")
@@ -31,7 +32,7 @@ class ContactSheet:
             ImageDraw.Draw(image).rectangle(corners, outline=_OUTLINE, width=2)
         tile = Image.new("RGB", (_SIDE, _SIDE + _CAPTION))
         tile.paste(image, ((_SIDE - width) // 2, (_SIDE - height) // 2))
-        caption = f"{label}  ({len(masked)} masked)"
+        caption = f"masked: {label}" if masked else label
         ImageDraw.Draw(tile).text((4, _SIDE + 2), caption, "white", self._font)
         self._tiles.append(tile)
         if len(self._tiles) == _COLUMNS * _ROWS:
@@ -51,6 +52,8 @@ class ContactSheet:
             row, column = divmod(index, _COLUMNS)
             page.paste(tile, (_GAP + column * across, _GAP + row * down))
         self._folder.mkdir(parents=True, exist_ok=True)
-        self._pages.append(self._folder / f"contact-sheet-{len(self._pages) + 1:03}.png")
+        # The folder may hold the pages of an earlier batch, which are its only record.
+        names = (self._folder / f"contact-sheet-{n:03}.png" for n in count(len(self._pages) + 1))
+        self._pages.append(next(name for name in names if not name.exists()))
         page.save(self._pages[-1], compress_level=1)
         self._tiles.clear()

@@ -1,0 +1,39 @@
+"""`cxreval demo`."""
+
+import os
+from pathlib import Path
+from typing import Annotated
+
+import typer
+
+from cxreval.cli.output import progress_bars, tell
+
+app = typer.Typer()
+
+
+@app.command()
+def demo(
+    no_serve: Annotated[bool, typer.Option("--no-serve", help="Open nothing afterwards.")] = False,
+    folder: Annotated[Path, typer.Option(file_okay=False, help="The demo's own workspace.")] = Path(
+        "cxreval-demo"
+    ),
+) -> None:
+    """Run the whole job offline, on drawn films and three simulated models."""
+    from cxreval.cli.summary import show_runs
+    from cxreval.demo.building import build_demo
+    from cxreval.workspace import Workspace
+
+    # A shell that is set up for a team's database must not put simulated runs into it.
+    for variable in ("CXREVAL_DATABASE_URL", "CXREVAL_KEY"):
+        os.environ.pop(variable, None)
+    tell("Demo: the films are drawn and the models are simulated. The scores are computed.")
+    with Workspace(folder) as workspace:
+        with progress_bars() as progress:
+            runs = build_demo(workspace, progress)
+        show_runs(workspace, runs)
+        report = workspace.root / "report.html"
+        report.write_text(workspace.analysis.report(runs), encoding="utf-8")
+    tell(f"The full report is {report}. In that folder, try:")
+    tell("  cxreval weaknesses sim-terse\n  cxreval gate sim-mirrored")
+    if not no_serve:
+        typer.launch(report.as_uri())

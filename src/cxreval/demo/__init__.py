@@ -1,0 +1,1 @@
+"""The whole job on drawn films and simulated models. Only the inputs are made up."""

@@ -1,0 +1,111 @@
+"""A small hospital export: drawn films as DICOM files, and a cases file with their gold."""
+
+import random
+from dataclasses import dataclass
+from pathlib import Path
+
+import msgspec
+import numpy as np
+from numpy.typing import NDArray
+from PIL import Image, ImageDraw, ImageFont
+from pydicom import uid
+from pydicom.dataset import Dataset, FileMetaDataset
+
+from cxreval.demo.wording import NORMAL_IMPRESSION, gold_finding
+from cxreval.domain.facts import Priority, Side
+from cxreval.domain.progress import Progress
+from cxreval.domain.references import Gold
+from cxreval.imaging.phantom import WHITE, Lesion, LesionKind, draw_chest
+
+STUDIES = 48
+
+_SIZE = 640
+_MIX = (
+    (),
+    (LesionKind.PNEUMOTHORAX,),
+    (LesionKind.EFFUSION,),
+    (LesionKind.NODULE,),
+    (),
+    (LesionKind.CONSOLIDATION,),
+    (LesionKind.EFFUSION, LesionKind.CARDIOMEGALY),
+    (LesionKind.CARDIOMEGALY,),
+    (),
+    (LesionKind.PNEUMOTHORAX, LesionKind.NODULE),
+    (LesionKind.CONSOLIDATION, LesionKind.CARDIOMEGALY),
+    (LesionKind.NODULE,),
+)
+_INDICATIONS = ("体检", "咳嗽一周", "胸闷气促", "胸痛", "术前检查")
+
+
+@dataclass(frozen=True, slots=True)
+class Study:
+    number: int
+    age: int
+    sex: str
+    indication: str
+    lesions: tuple[Lesion, ...]
+
+
+def plan(number: int) -> Study:
+    """The same number always gives the same study."""
+    rng = random.Random(number)
+    sides = rng.sample([Side.LEFT, Side.RIGHT], 2)
+    lesions = tuple(
+        Lesion(kind, None if kind == LesionKind.CARDIOMEGALY else side)
+        for kind, side in zip(_MIX[number % len(_MIX)], sides, strict=False)
+    )
+    return Study(number, rng.randint(22, 84), rng.choice("FM"), rng.choice(_INDICATIONS), lesions)
+
+
+def write_studies(folder: Path, progress: Progress) -> Path:
+    """Returns the cases file."""
+    folder.mkdir(parents=True, exist_ok=True)
+    rows = []
+    for number in range(1, STUDIES + 1):
+        rows.append(_write_study(plan(number), folder))
+        progress("Drawing synthetic films", number, STUDIES)
+    cases = folder / "cases.jsonl"
+    cases.write_bytes(msgspec.json.Encoder().encode_lines(rows))
+    return cases
+
+
+def _write_study(study: Study, folder: Path) -> dict[str, object]:
+    name, phantom = f"demo-{study.number:02}", draw_chest(study.number, study.lesions, _SIZE)
+    _film(study, phantom.pixels).save_as(folder / f"{name}.dcm", enforce_file_format=True)
+    findings = tuple(map(gold_finding, study.lesions, phantom.boxes))
+    impression = "；".join(finding.impression for finding in findings) or NORMAL_IMPRESSION
+    critical = any(finding.priority == Priority.CRITICAL for finding in findings)
+    return {
+        "id": name,
+        "images": [f"{name}.dcm"],
+        "reference": Gold(findings, f"{impression}。", critical),
+        "indication": study.indication,
+        "tags": {"source": "synthetic", "site": "A" if study.number % 5 < 3 else "B"},
+    }
+
+
+def _film(study: Study, pixels: NDArray[np.uint16]) -> Dataset:
+    """The header, and the pixels of every third film, hold a name for the import to remove."""
+    film = Dataset()
+    film.file_meta = FileMetaDataset()
+    film.file_meta.TransferSyntaxUID = uid.ExplicitVRLittleEndian
+    film.SOPClassUID, film.Modality = uid.ComputedRadiographyImageStorage, "CR"
+    for keyword in ("StudyInstanceUID", "SeriesInstanceUID", "SOPInstanceUID"):
+        setattr(film, keyword, uid.generate_uid(entropy_srcs=[keyword, str(study.number)]))
+    film.PatientName, film.PatientID = "SYNTHETIC^PHANTOM", f"SYN{900_000 + study.number}"
+    film.PatientAge, film.PatientSex = f"{study.age:03}Y", study.sex
+    film.BodyPartExamined, film.ViewPosition = "CHEST", "PA"
+    if study.number % 3 == 0:
+        pixels = _lettered(pixels, f"PHANTOM  {film.PatientID}")
+    if study.number % 2:
+        film.set_pixel_data(WHITE - pixels, "MONOCHROME1", 12, generate_instance_uid=False)
+    else:
+        film.set_pixel_data(pixels, "MONOCHROME2", 12, generate_instance_uid=False)
+    film.WindowCenter, film.WindowWidth = (WHITE + 1) // 2, WHITE + 1
+    return film
+
+
+def _lettered(pixels: NDArray[np.uint16], text: str) -> NDArray[np.uint16]:
+    ink = Image.new("L", (_SIZE, _SIZE))
+    ImageDraw.Draw(ink).text((10, 8), text, 255, ImageFont.load_default(15))
+    return np.asarray(np.maximum(pixels, np.asarray(ink, np.uint16) << 4))

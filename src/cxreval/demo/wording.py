@@ -1,0 +1,46 @@
+"""What the demo's gold and its simulated models say of each drawn finding."""
+
+from cxreval.domain.facts import Box, Priority, Side
+from cxreval.domain.references import GoldFinding
+from cxreval.imaging.phantom import Lesion, LesionKind
+
+_SIDES = {Side.LEFT: "左", Side.RIGHT: "右", None: ""}
+
+_GOLD = {
+    LesionKind.PNEUMOTHORAX: ("{}侧胸腔", "无肺纹理透亮区", (), "{}侧气胸", Priority.CRITICAL),
+    LesionKind.EFFUSION: ("{}侧胸腔", "积液", ("中量",), "{}侧胸腔积液", Priority.HIGH),
+    LesionKind.CONSOLIDATION: (
+        "{}中肺野",
+        "片状高密度影",
+        ("边缘模糊",),
+        "{}肺感染可能",
+        Priority.HIGH,
+    ),
+    LesionKind.NODULE: ("{}上肺野", "结节影", ("边缘清晰",), "{}肺结节", Priority.MEDIUM),
+    LesionKind.CARDIOMEGALY: ("心影", "增大", (), "心影增大", Priority.MEDIUM),
+}
+# A model says the same in other words, so that the scores rest on meaning.
+_ANSWERS = {
+    LesionKind.PNEUMOTHORAX: ("{}侧胸腔外带透亮，其内肺纹理消失", "{}侧气胸"),
+    LesionKind.EFFUSION: ("{}侧可见中等量胸水", "{}侧胸腔积液"),
+    LesionKind.CONSOLIDATION: ("{}肺中野见斑片状密度增高影，边界不清", "考虑{}肺炎症"),
+    LesionKind.NODULE: ("{}肺上野见一结节，边界清楚", "{}上肺结节"),
+    LesionKind.CARDIOMEGALY: ("心脏扩大", "心影增大"),
+}
+_NORMAL = "两肺野清晰，肺纹理走行自然，两侧肋膈角锐利"
+
+NORMAL_IMPRESSION = "胸部未见明显异常"
+
+
+def gold_finding(lesion: Lesion, box: Box) -> GoldFinding:
+    anatomy, appearance, characteristics, impression, priority = _GOLD[lesion.kind]
+    side = _SIDES[lesion.side]
+    return GoldFinding(
+        anatomy.format(side), appearance, characteristics, impression.format(side), priority, box
+    )
+
+
+def write_report(lesions: list[Lesion]) -> str:
+    said = [[text.format(_SIDES[it.side]) for text in _ANSWERS[it.kind]] for it in lesions]
+    findings, impressions = zip(*said or [[_NORMAL, NORMAL_IMPRESSION]], strict=True)
+    return f"影像所见：{'。'.join(findings)}。\n诊断意见：{'；'.join(impressions)}。"
