@@ -2,7 +2,16 @@
 
 from collections.abc import Iterator, Sequence
 
-from cxreval.analysis.records import Check, Criterion, Estimate, Metric, Summary
+from cxreval.analysis.records import (
+    Check,
+    Criterion,
+    Difference,
+    Direction,
+    Estimate,
+    Metric,
+    Pair,
+    Summary,
+)
 
 ABSENT = "–"
 
@@ -14,6 +23,7 @@ METRIC_GROUPS = (
 )
 """Every metric, in the order in which tables show them."""
 
+_HEADLINE = (Metric.TOTAL, Metric.SENSITIVITY, Metric.CRITICAL_SENSITIVITY)
 _COUNTS = (Criterion.PHI, Criterion.INAPPROPRIATE, Criterion.OVERCONFIDENT)
 
 
@@ -85,3 +95,11 @@ def _latency(row: Summary) -> str:
     if row.latency_median_s is None:
         return ABSENT
     return f"{seconds(row.latency_median_s)} / {seconds(row.latency_p95_s)}"
+
+
+def differences_to_show(pair: Pair) -> Iterator[tuple[Metric, Difference]]:
+    """The headline differences, and any other that is clear."""
+    for metric in (metric for group in METRIC_GROUPS for metric in group):
+        found = pair.differences[metric]
+        if found and (metric in _HEADLINE or found.direction is not Direction.UNCLEAR):
+            yield metric, found

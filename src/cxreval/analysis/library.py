@@ -9,14 +9,27 @@ import numpy as np
 from msgspec import structs
 
 from cxreval.analysis import frames, pairs, summaries, weaknesses
-from cxreval.analysis.frames import Answers, Cohort, Results
-from cxreval.analysis.records import Baseline, Direction, Metric, Pair, Subject, Summary, Weaknesses
+from cxreval.analysis.frames import Answers, Cohort, Mask, Results
+from cxreval.analysis.records import (
+    Answer,
+    Baseline,
+    CaseDetail,
+    Direction,
+    Metric,
+    Pair,
+    Subject,
+    Summary,
+    Weaknesses,
+)
 from cxreval.analysis.sources import Rules, Source, subject_of
 from cxreval.analysis.statistics import SEED
 from cxreval.domain.cases import Case, DatasetVersion
+from cxreval.domain.keys import WorkspaceKey
+from cxreval.domain.references import reference_text
+from cxreval.domain.replies import Outcome
 from cxreval.domain.runs import Scoring
 from cxreval.domain.scores import Score
-from cxreval.store import datasets, digests, results, scorings, versions
+from cxreval.store import answers, datasets, digests, results, scorings, versions
 from cxreval.store.database import Database
 
 T = TypeVar("T")
@@ -35,14 +48,25 @@ BaselineScorer = Callable[[Scoring, Baseline, Sequence[Case]], tuple[str, list[S
 class Library:
     """Safe to share between threads: at worst, two of them work out the same digest."""
 
-    def __init__(self, database: Database, score_baseline: BaselineScorer) -> None:
+    def __init__(
+        self, database: Database, key: WorkspaceKey, score_baseline: BaselineScorer
+    ) -> None:
         self._database = database
+        self._key = key
         self._score_baseline = score_baseline
         self.results = lru_cache(_RESULTS_IN_MEMORY)(self._results)
 
     def dataset(self, source: Source) -> DatasetVersion:
         with self._database.read() as connection:
             return datasets.version_by_id(connection, source.scoring.dataset_id)
+
+    def exclusions(self, source: Source) -> dict[str, int]:
+        """What the import behind this version of the test set left out, by reason."""
+        version = self.dataset(source)
+        with self._database.read() as connection:
+            while version.parent_id is not None and not version.origin.exclusions:
+                version = datasets.version_by_id(connection, version.parent_id)
+        return version.origin.exclusions
 
     def subject(self, source: Source) -> Subject:
         return subject_of(source, self.dataset(source))
@@ -93,19 +117,52 @@ class Library:
 
         return self._kept("beats", [source, baseline], bool, test)
 
+    def detail(self, case_id: str, sources: Sequence[Source]) -> CaseDetail:
+        with self._database.read() as connection:
+            case = datasets.get_case(connection, sources[0].scoring.dataset_id, case_id)
+        given = tuple(answer for source in sources for answer in self._given(source, case))
+        return CaseDetail(case, reference_text(case.reference), given)
+
+    def worst(self, source: Source, count: int) -> list[CaseDetail]:
+        run = self.results(source)
+        return self.lowest(source, run.answered & (run.answers.total < 1 - 1e-9), count)
+
+    def lowest(self, source: Source, among: Mask, count: int) -> list[CaseDetail]:
+        """The cases of the lowest of these answers, each with that answer alone."""
+        run, rows = self.results(source), np.flatnonzero(among)
+        rows = rows[np.argsort(run.answers.total[rows], kind="stable")]
+        firsts = np.sort(np.unique(run.answers.case[rows], return_index=True)[1])
+        details = []
+        for row in rows[firsts[:count]]:
+            detail = self.detail(run.cohort.ids[run.answers.case[row]], [source])
+            one = tuple(a for a in detail.answers if a.repeat == run.answers.repeat[row])
+            details.append(structs.replace(detail, answers=one))
+        return details
+
+    def _given(self, source: Source, case: Case) -> list[Answer]:
+        subject = self.subject(source)
+        if source.baseline:
+            text, (score,) = self._score_baseline(source.scoring, source.baseline, [case])
+            return [Answer(subject=subject, outcome=Outcome.OK, text=text, score=score)]
+        with self._database.read() as connection:
+            positions = answers.positions(connection, source.scoring, case.id)
+            stored = answers.read(connection, self._key, source.scoring, positions)
+        shown = [name for name in Answer.__struct_fields__ if name != "subject"]
+        return [Answer(subject=subject, **{n: getattr(one, n) for n in shown}) for one in stored]
+
     def _results(self, source: Source) -> Results:
         if source.baseline:
             run = self.results(source.as_baseline(None))
             cohort, baseline = run.cohort, source.baseline
-            answers = self._kept(
+            scored = self._kept(
                 "answers", [source], Answers, lambda: self._baseline(source.scoring, baseline, run)
             )
         else:
             cohort = self._kept("cohort", [source], Cohort, lambda: self._cohort(source.scoring))
-            answers = self._kept(
+            scored = self._kept(
                 "answers", [source], Answers, lambda: self._answers(source.scoring, cohort)
             )
-        return Results(cohort, answers, self.rules(source).compliance.fail_case)
+        return Results(cohort, scored, self.rules(source).compliance.fail_case)
 
     def _cohort(self, scoring: Scoring) -> Cohort:
         with self._database.read() as connection:

@@ -8,9 +8,20 @@ from functools import cache, cached_property
 from importlib import resources
 from typing import TYPE_CHECKING
 
-from cxreval.analysis.records import Check, Criterion, Decision, Facet, Gate, Metric, Note, Subject
+from cxreval.analysis.records import (
+    Check,
+    Criterion,
+    Decision,
+    Facet,
+    Gate,
+    Metric,
+    Note,
+    Slice,
+    Subject,
+)
 from cxreval.domain.facts import Category, Priority
 from cxreval.domain.references import Sex
+from cxreval.domain.scores import VerdictKind
 
 if TYPE_CHECKING:
     from cxreval.lexicon import Lexicon
@@ -73,6 +84,13 @@ class Names:
         if value not in entries:
             return value.replace("_", " ")
         return entries[value].name_zh if self.language is Language.ZH else entries[value].name
+
+    def errors(self, found: Slice) -> str:
+        """A slice's error types with their counts, commonest first."""
+        counts = [
+            (n, kind) for kind, n in found.verdicts.items() if kind is not VerdictKind.MATCHED
+        ]
+        return ", ".join(f"{self(kind)} {n:,}" for n, kind in sorted(counts, reverse=True) if n)
 
     def advice(self, check: Check) -> str:
         """What would decide a criterion that lacks evidence."""

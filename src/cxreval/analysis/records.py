@@ -224,6 +224,11 @@ class HeatRow(Struct, frozen=True):
     cells: tuple[Slice | None, ...]
     """One a subject."""
 
+    @property
+    def findings(self) -> int:
+        """The most reference findings that any of the cells has."""
+        return max((c.sensitivity.n for c in self.cells if c and c.sensitivity), default=0)
+
 
 class HeatMap(Struct, frozen=True):
     facet: Facet
@@ -381,14 +386,14 @@ class Neighbours(Struct, frozen=True):
 
 class Answer(Struct, frozen=True, kw_only=True):
     subject: Subject
-    repeat: int
+    repeat: int = 0
     outcome: Outcome
     text: str
     """With identifiers masked, at the same length, so that every span holds."""
-    detail: str
+    detail: str = ""
     score: Score
-    flags: tuple[Flag, ...]
-    latency_s: float | None
+    flags: tuple[Flag, ...] = ()
+    latency_s: float | None = None
 
 
 class CaseDetail(Struct, frozen=True):

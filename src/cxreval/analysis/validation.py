@@ -1,6 +1,6 @@
 """How well the scorer's totals agree with radiologists."""
 
-from collections.abc import Callable, Hashable, Iterator, Sequence
+from collections.abc import Hashable, Iterator, Sequence
 
 import numpy as np
 from msgspec import Struct, structs
@@ -9,7 +9,8 @@ from scipy import stats
 from cxreval.analysis.frames import Indices
 from cxreval.analysis.ratings import RatedPair, Scale
 from cxreval.analysis.statistics import CONFIDENCE, SEED, Floats
-from cxreval.domain.progress import Progress, no_progress
+from cxreval.domain.progress import Progress
+from cxreval.scoring import Reader, Scorer
 
 _RESAMPLES = 1_000
 _FEWEST_CLUSTERS = 10
@@ -35,15 +36,17 @@ class Validation(Struct, frozen=True):
     agreements: tuple[Agreement, ...]
 
 
-def agreements(
-    pairs: Sequence[RatedPair],
-    total: Callable[[RatedPair], float],
-    progress: Progress = no_progress,
-) -> Iterator[Agreement]:
+def validate(
+    pairs: Sequence[RatedPair], scorer: Scorer, reader: Reader | None, progress: Progress
+) -> Validation:
     totals = np.empty(len(pairs))
     for at, pair in enumerate(pairs):
-        totals[at] = total(pair)
+        totals[at] = scorer.score(pair.reference, pair.candidate, pair.context, reader).total
         progress("scoring", at + 1, len(pairs))
+    return Validation(scorer.rubric.name, scorer.version, tuple(agreements(pairs, totals)))
+
+
+def agreements(pairs: Sequence[RatedPair], totals: Floats) -> Iterator[Agreement]:
     # Totals that differ only by rounding error are ties.
     totals = totals.round(9)
     numbers: dict[Hashable, int] = {}

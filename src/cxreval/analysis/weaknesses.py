@@ -142,5 +142,5 @@ def heat_map(runs: Sequence[Weaknesses], facet: Facet) -> HeatMap:
     if order := _NATURAL_ORDER.get(facet):
         rows.sort(key=lambda row: order.index(row.value))
     elif facet.of_findings:
-        rows.sort(key=lambda row: -sum(c.sensitivity.n for c in row.cells if c and c.sensitivity))
+        rows.sort(key=lambda row: -row.findings)
     return HeatMap(facet, tuple(run.summary.subject for run in runs), tuple(rows))

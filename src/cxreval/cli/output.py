@@ -28,6 +28,11 @@ def console(*, stderr: bool = False) -> "Console":
     return Console(stderr=stderr, markup=False, emoji=False, highlight=False)
 
 
+def printable(text: str) -> str:
+    """At the same length, with nothing that a terminal would obey."""
+    return "".join(c if c.isprintable() or c in "\n\u3000" else " " for c in text)
+
+
 def tell(message: str) -> None:
     print(message, file=sys.stderr)
 

@@ -10,6 +10,7 @@ from typing import TYPE_CHECKING, Self
 from cxreval.workspace.home import Home
 
 if TYPE_CHECKING:
+    from cxreval.workspace.analysis import Analysis
     from cxreval.workspace.compliance import Compliance
     from cxreval.workspace.datasets import Datasets
     from cxreval.workspace.images import Images
@@ -73,6 +74,12 @@ class Workspace:
         from cxreval.workspace.runs import Runs
 
         return Runs(self)
+
+    @cached_property
+    def analysis(self) -> Analysis:
+        from cxreval.workspace.analysis import Analysis
+
+        return Analysis(self)
 
     def close(self) -> None:
         self.home.close()

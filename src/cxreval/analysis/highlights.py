@@ -1,0 +1,26 @@
+"""A text cut into pieces, each with the verdict on its words."""
+
+from collections.abc import Iterable
+from itertools import groupby
+
+from cxreval.domain.facts import Span
+from cxreval.domain.scores import Verdict, VerdictKind
+
+Piece = tuple[str, VerdictKind | None]
+
+
+def reference_pieces(text: str, verdicts: Iterable[Verdict]) -> list[Piece]:
+    return _pieces(text, ((span, v.kind) for v in verdicts for span in v.reference_spans))
+
+
+def answer_pieces(text: str, verdicts: Iterable[Verdict]) -> list[Piece]:
+    return _pieces(text, ((span, v.kind) for v in verdicts for span in v.candidate_spans))
+
+
+def _pieces(text: str, spans: Iterable[tuple[Span, VerdictKind]]) -> list[Piece]:
+    """Where spans overlap, an error shows over a match."""
+    kinds: list[VerdictKind | None] = [None] * len(text)
+    for (start, end), kind in sorted(spans, key=lambda one: list(VerdictKind).index(one[1])):
+        kinds[start:end] = [kind] * len(kinds[start:end])
+    runs = groupby(zip(text, kinds, strict=True), key=lambda both: both[1])
+    return [("".join(character for character, _ in run), kind) for kind, run in runs]
