@@ -74,10 +74,11 @@ def test_an_outage_is_waited_out(server, model, ask):
     assert ask(waiting).outcome is Outcome.OK
 
 
-def test_a_server_that_stays_away_stops_the_run(server, model):
+def test_a_server_that_stays_away_stops_the_run(server, model, caplog):
     server.outage(3600)
     with pytest.raises(ModelUnusableError, match="server is running"):
         model(max_retries=2).ask_all(questions(50))
+    assert caplog.text.count("cannot reach") == 1
 
 
 def test_a_throttle_that_never_lifts_stops_the_run(server, model):

@@ -64,6 +64,11 @@ def test_two_answers_for_one_case_are_refused(recorded):
         recorded("id,text\na,One\na,Two\n").check()
 
 
+def test_an_outcome_column_that_means_something_else_is_refused(recorded):
+    with pytest.raises(InputError, match="line 3: outcome: expected one of ok"):
+        recorded("id,text,outcome\na,One,ＯＫ.\nb,Two,discharged\n").check()
+
+
 def test_a_function_has_every_outcome(function):
     model = function(
         "def f(prompt):\n"

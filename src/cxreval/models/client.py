@@ -1,6 +1,7 @@
 """The one retry loop, which every provider's calls go through."""
 
 import asyncio
+import logging
 import random
 from contextlib import suppress
 from typing import Any, Protocol
@@ -11,6 +12,8 @@ from cxreval.models.limits import Limiter
 from cxreval.models.outcomes import presentable, settle
 from cxreval.models.provider import Provider
 from cxreval.models.question import Question
+
+_LOG = logging.getLogger(__name__)
 
 MAX_BACKOFF_S = 30.0
 MAX_RETRY_AFTER_S = 120.0
@@ -48,6 +51,7 @@ class Client:
         self._limiter = limiter
         self._answers = 0
         self._given_up = 0
+        self._warned_at: int | None = None
         self._stopped = asyncio.Event()
         self._stop_reason = ""
 
@@ -69,6 +73,7 @@ class Client:
             if retries == self._provider.settings.max_retries:
                 return self._give_up(result, retries + 1, silent=self._answers == answers_before)
             retries += 1
+            self._warn_of_outage(result)
             with suppress(TimeoutError):
                 await asyncio.wait_for(self._stopped.wait(), wait)
 
@@ -89,6 +94,12 @@ class Client:
             raise stop from None
         log.finished(reply.outcome, reply.detail)
         return reply
+
+    def _warn_of_outage(self, setback: TransientError) -> None:
+        """Once an outage, or a mistyped port would be a minute of silence."""
+        if setback.kind is Setback.UNREACHABLE and self._warned_at != self._answers:
+            self._warned_at = self._answers
+            _LOG.warning("Model %r: %s. Retrying.", self._name, setback)
 
     def _give_up(self, last: TransientError, attempts: int, *, silent: bool) -> Reply:
         detail = f"{last} (gave up after attempt {attempts})"

@@ -154,7 +154,8 @@ class HttpProvider(Provider[H]):
                 f"cannot reach {self.base_url}: check it, and HTTPS_PROXY", Setback.UNREACHABLE
             )
         if isinstance(error, aiohttp.ClientConnectorError | aiohttp.ConnectionTimeoutError):
-            cause = error.strerror or "no answer"
+            refused = isinstance(error.__cause__, ConnectionRefusedError)
+            cause = "nothing is listening there" if refused else error.strerror or "no answer"
             return TransientError(f"cannot reach {self.base_url}: {cause}", Setback.UNREACHABLE)
         if isinstance(error, TimeoutError):
             return TransientError(

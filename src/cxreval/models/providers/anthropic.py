@@ -10,7 +10,7 @@ from cxreval.models.question import Question, media_type
 from cxreval.models.settings import ChatSettings
 
 _HOST = "api.anthropic.com"
-_API_VERSION = "2023-06-01"
+_API_VERSION = "2026-10-21"
 # The API has no default of its own.
 _MAX_TOKENS = 4096
 

@@ -78,7 +78,7 @@ class GeminiProvider(HttpProvider[GeminiSettings]):
 
     def body(self, question: Question) -> Body:
         images = (
-            {"inlineData": {"mimeType": media_type(image), "data": base64_string(image)}}
+            {"inlineData": {"mime_type": media_type(image), "data": base64_string(image)}}
             for image in question.images
         )
         fields = {

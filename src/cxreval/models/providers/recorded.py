@@ -3,16 +3,18 @@
 from functools import cached_property
 from typing import Any
 
-from cxreval.domain.errors import UsageError
+from cxreval.domain.errors import InputError, UsageError
 from cxreval.domain.replies import Outcome, Reply
 from cxreval.domain.versions import content_hash
+from cxreval.files.columns import as_text, header_key
 from cxreval.files.rows import ID, TEXT, Column, read_rows
-from cxreval.models.outcomes import finished
+from cxreval.models.outcomes import FINISH_REASONS, finished
 from cxreval.models.provider import Provider
 from cxreval.models.question import Question
 from cxreval.models.settings import Concurrency, ModelSettings
 
 _OUTCOME = Column("outcome", ("finish reason", "stop reason"))
+_REASONS = {header_key(reason): reason for reason in FINISH_REASONS} | {"": Outcome.OK}
 
 
 class RecordedSettings(ModelSettings, frozen=True, kw_only=True):
@@ -45,7 +47,7 @@ class RecordedProvider(Provider[RecordedSettings]):
         for row in read_rows(path, (ID.needed(), TEXT, _OUTCOME)):
             if not (case_id := row.text("id").strip()):
                 raise row.error("the id is empty. Give the id of the case that was answered.")
-            reply = finished(row.text("outcome").strip() or Outcome.OK, row.text("text"))
+            reply = finished(row.parse("outcome", _finish_reason), row.text("text"))
             if answers.setdefault(case_id, reply) != reply:
                 raise row.error(f"a second, different answer for {case_id!r}. Keep one.")
         return answers
@@ -53,3 +55,11 @@ class RecordedProvider(Provider[RecordedSettings]):
     @cached_property
     def _renamed(self) -> dict[str, Reply]:
         return {self.site.replacement_id(id_): reply for id_, reply in self._answers.items()}
+
+
+def _finish_reason(cell: object) -> str:
+    """A column of that name may hold something else, which must not turn answers into errors."""
+    reason = _REASONS.get(header_key(as_text(cell)))
+    if reason is None:
+        raise InputError(f"expected one of {', '.join(Outcome)}. Correct it, or rename the column.")
+    return reason
