@@ -17,6 +17,7 @@ def read_toml(path: Path, kind: type[_Settings]) -> _Settings:
 
 
 def read_settings_text(path: Path) -> str:
+    """Settings that cannot be read are a fault of configuration, not of a case."""
     try:
         return read_text(path)
     except InputError as error:
