@@ -19,6 +19,7 @@ from cxreval.domain.versions import content_hash
 from cxreval.imaging.header import MAX_AGE
 
 _PSEUDONYM = re.compile(r"(?:patient|case|tag)-[0-9a-f]{16}")
+_COUNTER = re.compile(r"[0-9]{1,3}")
 _ONLY_PLACEHOLDERS = re.compile(r"(?:\[[A-Z]+\]|[^\w\[])+")
 
 
@@ -27,7 +28,9 @@ def with_headers(study: Study) -> Study:
     films = [_with_header(film) for film in study.films]
     films.sort(key=lambda film: not film.is_frontal)
     headers = [film.header for film in films if film.header]
-    identifiers = (*study.identifiers, *(i for header in headers for i in header.identifiers))
+    # Devices number their studies 1, 2, 3, and so do people their cases.
+    found = (i for header in headers for i in header.identifiers if not _COUNTER.fullmatch(i.value))
+    identifiers = (*study.identifiers, *found)
     ages = (study.age, *(header.age for header in headers))
     return replace(
         study,

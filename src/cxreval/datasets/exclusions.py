@@ -26,7 +26,7 @@ class Reason(StrEnum):
     BLANK = "blank image"
     OVERSIZED = "oversized image"
     CONFLICT = "conflicting reports"
-    AMBIGUOUS = "number shared by several patients"
+    AMBIGUOUS = "number that fits several studies"
 
     NO_FILM = "report with no matching film"
     NO_TEXT = "row with no report text"

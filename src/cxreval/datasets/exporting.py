@@ -1,8 +1,11 @@
 """A stored case as a line of a cases file."""
 
-from collections.abc import Callable
+from collections.abc import Callable, Mapping
+
+from msgspec import structs
 
 from cxreval.domain.cases import Case, GoldStatus
+from cxreval.domain.references import Gold
 
 
 def case_row(case: Case, path_of: Callable[[str], str]) -> dict[str, object]:
@@ -10,7 +13,7 @@ def case_row(case: Case, path_of: Callable[[str], str]) -> dict[str, object]:
     row = {
         "id": case.id,
         "images": [path_of(picture.name) for picture in case.pictures] or None,
-        "reference": case.reference,
+        "reference": _in_full(case.gold) if case.gold else case.reference,
         "patient": case.patient,
         "view": case.view,
         "age": int(case.age) if case.age is not None and case.age % 1 == 0 else case.age,
@@ -20,4 +23,14 @@ def case_row(case: Case, path_of: Callable[[str], str]) -> dict[str, object]:
         "source_report": None if isinstance(case.reference, str) else case.report,
         "gold_status": None if case.gold_status is GoldStatus.GIVEN else case.gold_status,
     }
-    return {key: value for key, value in row.items() if value is not None}
+    return _given(row)
+
+
+def _in_full(gold: Gold) -> dict[str, object]:
+    """Scripts that read gold expect its empty texts and its false flag too."""
+    findings = [_given(structs.asdict(finding)) for finding in gold.findings]
+    return _given(structs.asdict(gold) | {"findings": findings})
+
+
+def _given(fields: Mapping[str, object]) -> dict[str, object]:
+    return {key: value for key, value in fields.items() if value is not None}

@@ -53,20 +53,13 @@ def examinations_at(
     films = []
     asked: set[str] = set()
     for done, study in enumerate(studies, 1):
-        for uid in _study_uids(url, study):
+        numbers = study.numbers.values()
+        for uid in [study.study_uid] if study.study_uid else pacs.find_studies(url, numbers):
             for listed in () if uid in asked else pacs.instances(url, uid):
                 films += _chest_film(listed.instance, _scan(listed)[1], ledger)
             asked.add(uid)
         progress("Asking the PACS", done, len(studies))
     return list(_grouped(films, ledger))
-
-
-def _study_uids(url: str, study: Study) -> Iterator[str]:
-    if study.study_uid:
-        yield study.study_uid
-        return
-    for number in dict.fromkeys(filter(None, study.numbers.values())):
-        yield from pacs.find_studies(url, number)
 
 
 def _scan(file: SourceFile) -> _Scanned:

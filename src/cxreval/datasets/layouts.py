@@ -122,9 +122,11 @@ def _the_one(
             "Give one of them as the source, and this folder as --images."
         )
     # A damaged file must be reported, and not mistaken for one that belongs to a viewer.
-    recognised = {file for members in found.values() for file in members}
-    kinds = {file.suffix for file in chosen} - {".txt"}
-    return layout, chosen + [f for f in files if f.suffix in kinds and f not in recognised]
+    if layout is Layout.GOLD:
+        return layout, [file for file in files if file.suffix in _JSON + _JSON_LINES]
+    opened = {file for members in found.values() for file in members}
+    kinds = {file.suffix for file in chosen} - {".txt"} if layout is Layout.SHEET else set()
+    return layout, chosen + [f for f in files if f.suffix in kinds and f not in opened]
 
 
 def _no_reports(source: str) -> InputError:

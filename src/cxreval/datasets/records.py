@@ -6,6 +6,7 @@ from pathlib import Path
 
 from cxreval.datasets.exclusions import Ledger
 from cxreval.datasets.importing import Admitted
+from cxreval.datasets.layouts import Request
 from cxreval.domain.errors import UsageError
 from cxreval.files.tables import TableFormat, replacing, write_table
 from cxreval.imaging.contact_sheet import ContactSheet
@@ -20,14 +21,15 @@ class Records:
     exclusions: Path | None
     contact_sheet: Path | None
 
-    def check(self, private: Path, source: str) -> None:
+    def check(self, private: Path, request: Request) -> None:
         """Before the import, which may take an hour."""
         for table in filter(None, (self.pseudonyms, self.exclusions)):
             TableFormat.of(table)
             if table.resolve().is_relative_to(private):
                 raise UsageError(f"{table} will identify patients. Put it outside {private}.")
-            if table.resolve().as_posix() == source:
-                raise UsageError(f"{table} is the source, which is never changed. Name a new file.")
+            for source in filter(None, (request.source, request.images)):
+                if table.exists() and table.resolve().is_relative_to(source):
+                    raise UsageError(f"{table} is part of the source. Name a new file.")
 
     def write_exclusions(self, ledger: Ledger) -> None:
         if self.exclusions:

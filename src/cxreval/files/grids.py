@@ -103,7 +103,7 @@ def _sheets(data: bytes, source: str) -> dict[str, Any]:
                 raise InputError(f"{source}: unpacks to more than 1 GiB. Split the workbook.")
         book = calamine.CalamineWorkbook.from_filelike(io.BytesIO(data))
         sheets = {
-            sheet.name: book.get_sheet_by_name(sheet.name)
+            sheet.name: book.get_sheet_by_name(sheet.name, load_merged_cells=False)
             for sheet in book.sheets_metadata
             if sheet.visible == calamine.SheetVisibleEnum.Visible
             and sheet.typ == calamine.SheetTypeEnum.WorkSheet

@@ -1,6 +1,7 @@
 """Bytes to text, and text to JSON values."""
 
 import io
+import math
 import re
 import sys
 from pathlib import Path
@@ -13,7 +14,9 @@ from cxreval.domain.errors import InputError
 MAX_FILE_BYTES = 1 << 30
 STANDARD_INPUT = Path("-")
 
-_ENCODINGS = ["utf_8", "utf_16", "utf_16_le", "gb18030", "cp1252"]
+_CHINESE_FIRST = ["utf_8", "utf_16", "gb18030", "cp1252"]
+_WESTERN_FIRST = ["utf_8", "utf_16", "cp1252", "gb18030"]
+_HIGH_PAIR = re.compile(rb"[\xa1-\xfe]{2}")
 _FENCE = re.compile(r"^[ \t]*```\w*[ \t]*$", re.MULTILINE)
 
 
@@ -40,8 +43,12 @@ def open_text(data: bytes, source: str) -> io.TextIOWrapper:
     """The text as a stream, with every kind of line end read as a line feed."""
     import charset_normalizer
 
-    best = charset_normalizer.from_bytes(data, cp_isolation=_ENCODINGS).best()
-    if best is None:
+    # The detector's own ranking misreads short or mixed files, valid UTF-8 among them. Chinese
+    # comes in pairs of high bytes, where Western accents and quotes stand alone.
+    order = _CHINESE_FIRST if _HIGH_PAIR.search(data) else _WESTERN_FIRST
+    readings = charset_normalizer.from_bytes(data, cp_isolation=order, threshold=math.inf)
+    best = min(readings, key=lambda reading: order.index(reading.encoding), default=None)
+    if best is None or (best.encoding != "utf_16" and b"\0" in data[:64]):
         raise InputError(f"{source}: not text in a known encoding. Save it as UTF-8.")
     encoding = "utf_8_sig" if best.encoding == "utf_8" else best.encoding
     return io.TextIOWrapper(io.BytesIO(data), encoding=encoding)

@@ -62,7 +62,7 @@ class Datasets:
         request = Request(normal(source), normal(images) if images else None, columns or {}, tags)
         wanted = (Path(path) if path else None for path in (pseudonyms, exclusions, contact_sheet))
         records = Records(*wanted)
-        records.check(home.private, request.source)
+        records.check(home.private, request)
         settings = home.config.section("render", RenderSettings)
         darkroom = Darkroom(home.images, home.private / "rendered", home.key, settings, masking)
         ledger = Ledger()

@@ -2,6 +2,7 @@
 
 import re
 from collections.abc import Iterator, Mapping, Sequence
+from itertools import chain
 
 from cxreval.datasets.exclusions import Ledger, Reason
 from cxreval.datasets.identifying import (
@@ -16,7 +17,7 @@ from cxreval.datasets.sources.base import SourceFile
 from cxreval.datasets.studies import Signature, Study, place_of, report_text, rows_of
 from cxreval.domain.errors import InputError, UsageError
 from cxreval.domain.versions import content_hash
-from cxreval.files.columns import Column, Row, as_text, header_key
+from cxreval.files.columns import Column, NoColumnError, Row, as_text, header_key
 from cxreval.files.rows import AGE, ID, INDICATION, SEX
 from cxreval.files.values import is_unknown, parse_age, parse_sex
 from cxreval.imaging.header import names_other_part
@@ -79,10 +80,7 @@ def sheet_columns(named: Mapping[str, str]) -> list[Column]:
 def read_sheet(
     file: SourceFile, named: Mapping[str, str], tags: Sequence[str], ledger: Ledger
 ) -> Iterator[Study]:
-    columns = sheet_columns(named)
-    for count, row in enumerate(rows_of(file, columns, ledger)):
-        if count == 0:
-            _check_columns(row, tags)
+    for row in _checked_rows(file, named, tags, ledger):
         with ledger.excluding(Reason.UNREADABLE_ROW, file.name):
             if _is_other_exam(row):
                 ledger.exclude(Reason.OTHER_EXAM, f"{row.where}: {Reason.OTHER_EXAM}.", file.name)
@@ -95,15 +93,26 @@ def read_sheet(
                 study.exclude(ledger, Reason.NO_TEXT)
 
 
-def _check_columns(row: Row, tags: Sequence[str]) -> None:
-    if not {FINDINGS.name, IMPRESSION.name, REPORT.name} & row.values.keys():
-        raise InputError(
-            f"{row.source}: found no column with the report, such as 检查所见 or Findings. "
-            "Name it with --column findings=HEADER or --column impression=HEADER."
-        )
+def _checked_rows(
+    file: SourceFile, named: Mapping[str, str], tags: Sequence[str], ledger: Ledger
+) -> Iterator[Row]:
+    rows = rows_of(file, sheet_columns(named), ledger)
+    no_report = InputError(
+        f"{file.name}: found no column with the report, such as 检查所见 or Findings. "
+        "Name it with --column findings=HEADER or --column impression=HEADER."
+    )
+    try:
+        first = next(rows, None)
+    except NoColumnError as error:
+        raise (error if any(named.values()) else no_report) from None
+    if first is None:
+        return rows
+    if not {FINDINGS.name, IMPRESSION.name, REPORT.name} & first.values.keys():
+        raise no_report
     for tag in tags:
-        if _cell(row, tag) is None:
-            raise UsageError(f"{row.source}: --tag {tag} names none of the sheet's other columns.")
+        if _cell(first, tag) is None:
+            raise UsageError(f"--tag {tag} names none of the sheet's other columns.")
+    return chain([first], rows)
 
 
 def _cell(row: Row, header: str) -> str | None:

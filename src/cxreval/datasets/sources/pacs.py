@@ -5,7 +5,7 @@ import logging
 import os
 import re
 import warnings
-from collections.abc import Iterator
+from collections.abc import Collection, Iterator
 from contextlib import contextmanager
 from dataclasses import dataclass
 from functools import cache
@@ -24,6 +24,7 @@ SCHEMES = ("http://", "https://")
 _ACCESSION, _STUDY, _SERIES, _INSTANCE = "00080050", "0020000D", "0020000E", "00080018"
 _UID = re.compile(r"[0-9]+(\.[0-9]+)+")
 _DESCRIPTIVE_VRS = {"AS", "CS", "DA", "DT", "IS", "LO", "LT", "PN", "SH", "SQ", "ST", "UI", "US"}
+_LONGEST_ACCESSION = 16
 _TIMEOUTS_S = (10, 120)
 _CREDENTIALS = ("TOKEN", "USER", "PASSWORD")
 # As stored. Asked to convert JPEG 2000, a PACS often fails.
@@ -86,19 +87,26 @@ def _descriptive(attributes: _Attributes) -> _Attributes:
     }
 
 
-def find_studies(url: str, accession: str) -> list[str]:
-    """The UIDs of the studies with this accession number, with or without leading zeros."""
-    if re.search(r"[*?\\]", accession):
-        return []
-    for query in (accession, f"*0{accession}") if accession.isdecimal() else (accession,):
-        found = []
-        with _asking(url, absent_ok=False) as client:
-            found = client.search_for_studies(search_filters={"AccessionNumber": query})
-        # Some servers ignore a filter that they do not know.
-        same = [s for s in found if _first(s, _ACCESSION).lstrip("0") == accession.lstrip("0")]
-        if same:
-            return [_first(study, _STUDY) for study in same]
+def find_studies(url: str, numbers: Collection[str]) -> list[str]:
+    """The UIDs of the studies with one of these accession numbers, or else with its zeros back.
+
+    Padding is tried width by width, since not every PACS takes a wildcard.
+    """
+    numbers = [number for number in numbers if number and not re.search(r"[*?\\]", number)]
+    for zeros in range(_LONGEST_ACCESSION):
+        padded = ("0" * zeros + n for n in numbers if n.isdecimal() or not zeros)
+        if found := [uid for number in padded for uid in _search(url, number)]:
+            return found
     return []
+
+
+def _search(url: str, accession: str) -> list[str]:
+    if len(accession) > _LONGEST_ACCESSION and accession.startswith("0"):
+        return []
+    with _asking(url, absent_ok=False) as client:
+        found = client.search_for_studies(search_filters={"AccessionNumber": accession})
+    # Some servers ignore a filter that they do not know.
+    return [_first(s, _STUDY) for s in found if _first(s, _ACCESSION).lower() == accession.lower()]
 
 
 def instances(url: str, study_uid: str) -> list[Listed]:

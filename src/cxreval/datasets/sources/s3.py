@@ -44,6 +44,7 @@ class _Ranges(io.RawIOBase):
     """Unlike fsspec's own files, it fails with `SourceError`, which no parser takes for damage."""
 
     def __init__(self, file: S3Object) -> None:
+        self.name = file.name
         self._file = file
         self._position = 0
 
