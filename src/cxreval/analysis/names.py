@@ -69,6 +69,10 @@ class Names:
             return self(subject.baseline)
         return self.text("simulated", label=subject.label) if subject.simulated else subject.label
 
+    def exclusion(self, reason: str) -> str:
+        """Test sets store their reasons as English words, which serve where no name is known."""
+        return self._word("exclusion", reason) if reason in _tables()["exclusion"] else reason
+
     def concept(self, concept: str) -> str:
         return self.value(Facet.CONCEPT, concept)
 

@@ -5,7 +5,7 @@ patient. A mean is the ratio of summed scores to counted cases.
 """
 
 from collections.abc import Sequence
-from functools import lru_cache
+from functools import cache, lru_cache
 from typing import NamedTuple
 
 import numpy as np
@@ -27,8 +27,8 @@ CHANGES = (-1.0, 1.0)
 _MOST_GROUPS = 1_000
 _ALL_FLIPS_UP_TO = 13
 _RANDOM_FLIPS_UP_TO = 200
-_RANDOM_FLIPS = 9_999
-_PRIOR_ERRORS = 4.0
+_RANDOM_FLIPS = 10_000
+_PRIOR_PATIENTS = 2
 _NOISE = 1e-12
 
 
@@ -64,9 +64,9 @@ def exact_bounds(share: ArrayLike, n: ArrayLike, confidence: float) -> tuple[Flo
 def effective_sizes(sums: Sums, group: NDArray[np.intp], groups: int) -> Floats:
     """How many independent observations each group's clustered ones are worth.
 
-    This is Korn and Graubard's design effect, drawn towards the worst case, in which a patient's
-    findings all stand or fall together. A handful of errors says little about how errors cluster,
-    and without that pull a model's first miss could improve its bound.
+    This is Korn and Graubard's design effect, drawn towards the worst case by two imagined
+    patients whose findings all fall together. A handful of errors says little about how errors
+    cluster, and without that pull a model's first miss could improve its bound.
     """
 
     def total(values: Floats) -> Floats:
@@ -76,7 +76,8 @@ def effective_sizes(sums: Sums, group: NDArray[np.intp], groups: int) -> Floats:
     share = total(sums.top) / n
     worst = np.maximum(total(sums.bottom**2) / n, 1.0)
     observed = total((sums.top - share[group] * sums.bottom) ** 2)
-    effect = (observed + _PRIOR_ERRORS * worst) / (n * share * (1 - share) + _PRIOR_ERRORS)
+    prior = _PRIOR_PATIENTS * worst
+    effect = (observed + prior * worst) / (n * share * (1 - share) + prior)
     sizes: Floats = n / np.clip(effect, 1.0, worst)
     return sizes
 
@@ -145,7 +146,8 @@ def _resampled(sums: Sums) -> Floats:
         parts = np.array([np.bincount(group, part) for part in sums])
     else:
         parts = np.array(sums)
-    top, bottom = parts @ _draw_counts(parts.shape[1])
+    # Not `@`: on a busy machine, waking the BLAS threads takes far longer than this product.
+    top, bottom = np.einsum("pu,ru->pr", parts, _draw_counts(parts.shape[1]))
     with np.errstate(invalid="ignore"):
         ratios: Floats = top / bottom
     return ratios
@@ -158,9 +160,9 @@ def _random_groups(patients: int) -> NDArray[np.intp]:
 
 @lru_cache(maxsize=4)
 def _draw_counts(units: int) -> Floats:
-    """How often each unit (a row) comes up in each resample (a column)."""
+    """How often each unit (a column) comes up in each resample (a row)."""
     picks = np.random.default_rng(SEED).integers(units, size=(RESAMPLES, units), dtype=np.uint16)
-    return np.array([np.bincount(row, minlength=units) for row in picks], np.float64).T
+    return np.array([np.bincount(row, minlength=units) for row in picks], np.float64)
 
 
 def paired_p(ours: Sums, theirs: Sums) -> float:
@@ -182,19 +184,25 @@ def paired_p(ours: Sums, theirs: Sums) -> float:
     observed = abs(gaps.sum())
     if len(gaps) > _RANDOM_FLIPS_UP_TO:
         return 2 * float(special.ndtr(-observed / np.sqrt(np.sum(gaps * gaps))))
-    as_far = np.abs(_flips(len(gaps)) @ gaps) >= observed - 1e-9
+    as_far = np.abs(np.einsum("rp,p->r", _flips(len(gaps)), gaps)) >= observed - 1e-9
     return float(as_far.mean())
 
 
-@lru_cache(maxsize=4)
 def _flips(patients: int) -> Floats:
-    """Every way to swap, or a random choice of them together with the one observed."""
-    if patients <= _ALL_FLIPS_UP_TO:
-        bits = (np.arange(2**patients)[:, None] >> np.arange(patients)) & 1
-    else:
-        bits = np.random.default_rng(SEED).integers(2, size=(_RANDOM_FLIPS + 1, patients))
-        bits[0] = 1
-    return bits * 2.0 - 1.0
+    """Every way to swap the runs, or a random choice of the ways."""
+    if patients > _ALL_FLIPS_UP_TO:
+        return _random_flips()[:, :patients]
+    return ((np.arange(2**patients)[:, None] >> np.arange(patients)) & 1) * 2.0 - 1.0
+
+
+@cache
+def _random_flips() -> Floats:
+    bits = np.random.default_rng(SEED).integers(
+        2, size=(_RANDOM_FLIPS, _RANDOM_FLIPS_UP_TO), dtype=bool
+    )
+    # The arrangement that was observed is one of them, which keeps the test valid.
+    bits[0] = True
+    return np.where(bits, 1.0, -1.0)
 
 
 def holm(p_values: Sequence[float]) -> list[float]:
