@@ -97,13 +97,13 @@ def _candidates(grey: Grey) -> list[Line]:
             for along, across in [it.offset(mark)]
         )
 
-    return [line for line in lines if line.length > _SQUARE * line.height or has_company(line)]
+    return [line for line in lines if line.length > 1.1 * line.height or has_company(line)]
 
 
 def _repeats(line: Line, known: Line) -> bool:
     along, across = known.offset(line)
     within = along + line.length / 2 < known.length / 2 + 0.35 * line.height
-    return within and across < 0.3 * known.height and line.height < 1.7 * known.height
+    return within and across + 0.33 * line.height < 0.55 * known.height
 
 
 def _in_a_row(line: Line, other: Line) -> bool:
@@ -143,7 +143,7 @@ def _completed(line: Line, grey: Grey) -> Line:
     beside = np.maximum(strokes[2:7].mean(axis=0), strokes[-7:-2].mean(axis=0))
     inked = strokes[11:21].mean(axis=0) > 1.6 * beside + 0.6
     end = _FARTHEST_END * step
-    before, after = (_run(side, step) / step for side in (inked[:end][::-1], inked[-end:]))
+    before, after = (_run(side, 3 * step // 2) / step for side in (inked[:end][::-1], inked[-end:]))
     return line.part(-before * height, line.length + after * height)
 
 
@@ -171,9 +171,11 @@ def _is_text(line: Line, words: Words, grey: Grey) -> bool:
     if 0.12 < line.x / grey.shape[1] < 0.88 and 0.12 < line.y / grey.shape[0] < 0.85:
         if _SHAPES.fullmatch(letters):
             return len(letters) >= 3 and words.confidence > 0.95
-        return len(letters) >= 2 and words.confidence > (0.6 if len(letters) > 3 else 0.8)
+        intricate = len(letters) > 3 or len(_HAN.findall(letters)) > 1
+        return len(letters) >= 2 and words.confidence > (0.55 if intricate else 0.8)
     legible = len(letters) >= 2 and words.confidence > 0.6
-    return legible or (line.score > 0.8 and line.length > 3.5 * line.height)
+    # A script that the reader does not know comes out as nonsense, but as several letters of it.
+    return legible or (len(letters) >= 3 and line.score > 0.8 and line.length > 3 * line.height)
 
 
 def _read(line: Line, grey: Grey) -> Words:

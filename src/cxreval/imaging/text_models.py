@@ -37,7 +37,8 @@ def detect(grey: Grey) -> NDArray[np.float32]:
 def recognise(line: Grey) -> Words:
     """Read one upright line."""
     width = int(np.clip(round(_LINE_HEIGHT * line.shape[1] / line.shape[0]), 16, 1600))
-    scaled = np.asarray(cv2.resize(line, (width, _LINE_HEIGHT)), np.uint8)
+    method = cv2.INTER_AREA if len(line) > _LINE_HEIGHT else cv2.INTER_LINEAR
+    scaled = np.asarray(cv2.resize(line, (width, _LINE_HEIGHT), interpolation=method), np.uint8)
     chances = _run("rec", np.pad(scaled, ((0, 0), (0, -width % 16)), mode="edge"))
     best = chances.argmax(axis=1)
     kept = (best != 0) & (best != np.r_[0, best[:-1]])

@@ -16,8 +16,10 @@ from numpy.typing import NDArray
 from cxreval.imaging.pixels import Grey
 from cxreval.imaging.text_models import STRIDE, detect
 
-_OVERVIEW_SIDE = 384
-_CORNER_SIDE = 1024
+# A larger film can hold finer print. These are the long sides at which each is searched.
+_FILM_SIDES = (32, 512, 1024, 2560)
+_CORNER_SIDES = (64, 896, 1024, 1536)
+_OVERVIEW_SIDES = (32, 320, 416, 608)
 _CELL = 4
 _CLOSE_UP_SIDES = (1024, 1600)
 _READABLE_HEIGHT = 30
@@ -80,13 +82,19 @@ class _Patch(NamedTuple):
     left: float
     top: float
     scale: float
+    turned: bool = False
+    """By a quarter, since the detector often breaks up a line that runs up or down."""
 
 
 def find_lines(grey: Grey) -> list[Line]:
     """Every candidate, those seen close up first. One line may be there twice."""
-    reduced = _resized(grey, min(_CORNER_SIDE / max(grey.shape), 2))
-    close_ups = [_close_up(grey, *place) for place in _busy_places(reduced, grey.shape)]
-    small = _resized(reduced, _OVERVIEW_SIDE / max(reduced.shape))
+    side = max(grey.shape)
+    reduced = _resized(grey, float(np.interp(side, _FILM_SIDES, _CORNER_SIDES)) / side)
+    places = _busy_places(reduced, grey.shape)
+    close_ups = [view for place in places for view in _views(_close_up(grey, *place))]
+    small = _resized(
+        reduced, float(np.interp(side, _FILM_SIDES, _OVERVIEW_SIDES)) / max(reduced.shape)
+    )
     overview = _Patch(_flattened(small, 21), 0, 0, max(small.shape) / max(grey.shape))
     lines = [line for mosaic in _pack(close_ups) for line in _search(mosaic)]
     return [*lines, *_lines(detect(overview.picture), overview)]
@@ -123,15 +131,27 @@ def _corners(grey: Grey) -> NDArray[np.float32]:
     return np.asarray(np.sqrt(np.maximum(weakest, 0)), np.float32)
 
 
-def _busy_places(reduced: Grey, shape: tuple[int, ...]) -> Iterator[tuple[int, int, int, int]]:
-    """Left, top, right and bottom, in a film of that shape."""
-    corners = _corners(reduced)
-    usual = cv2.medianBlur(np.minimum(8 * corners, 255).astype(np.uint8), 25) / 8
+def _prominence(grey: Grey) -> NDArray[np.floating]:
+    """Above 1 where there are clearly more corners than usual for that part of the film."""
+    corners = _corners(grey)
+    usual = cv2.medianBlur(np.minimum(8 * corners, 255).astype(np.uint8), 25) / np.float32(8)
     # Inside a block of print, print is what is usual.
     usual = np.minimum(usual, 2 * np.median(corners) + 2)
-    busy = (corners > 1.8 * usual + 1.2).astype(np.uint8)
-    sure = corners > 2.5 * usual + 2.2
-    joined = cv2.morphologyEx(busy, cv2.MORPH_CLOSE, np.ones((1, 7), np.uint8))
+    return np.asarray(corners / (2.5 * usual + 2.2))
+
+
+def _busy_places(reduced: Grey, shape: tuple[int, ...]) -> Iterator[tuple[int, int, int, int]]:
+    """Left, top, right and bottom, in a film of that shape."""
+    prominence = _prominence(reduced)
+    if max(shape) > max(reduced.shape):
+        # Large faint print is lost in a detector's noise until the noise is averaged away.
+        coarse = _prominence(_resized(reduced, 0.5))
+        prominence = np.maximum(prominence, 0.75 * cv2.resize(coarse, prominence.shape[::-1]))
+    busy, sure = (prominence > 0.64).astype(np.uint8), prominence > 1
+    joined = cv2.bitwise_or(
+        cv2.morphologyEx(busy, cv2.MORPH_CLOSE, np.ones((1, 7), np.uint8)),
+        cv2.morphologyEx(busy, cv2.MORPH_CLOSE, np.ones((5, 1), np.uint8)),
+    )
     _, labels, stats, _ = cv2.connectedComponentsWithStats(joined)
     cell = _CELL * max(shape) / max(reduced.shape)
     clusters = (
@@ -178,6 +198,15 @@ def _close_up(grey: Grey, left: int, top: int, right: int, bottom: int) -> _Patc
     return _Patch(picture, left, top, max(picture.shape) / max(right - left, bottom - top))
 
 
+def _views(patch: _Patch) -> Iterator[_Patch]:
+    """A tall patch may be a stack of short lines, or one that runs up. A very tall one is that."""
+    rows, columns = patch.picture.shape
+    if rows < 10 * columns:
+        yield patch
+    if rows > 3 * columns:
+        yield patch._replace(picture=np.rot90(patch.picture), turned=True)
+
+
 _Placed = tuple[int, int, _Patch]
 
 
@@ -214,11 +243,11 @@ def _search(mosaic: list[_Placed]) -> Iterator[Line]:
         canvas[place] = patch.picture
     chances = detect(canvas)
     for place, (_, _, patch) in zip(places, mosaic, strict=True):
-        yield from _lines(chances[place], patch)
+        yield from _lines(np.rot90(chances[place], -patch.turned), patch)
 
 
 def _lines(chances: NDArray[np.float32], patch: _Patch) -> Iterator[Line]:
-    cores = (chances > _ON_A_LINE).astype(np.uint8)
+    cores = np.ascontiguousarray(chances > _ON_A_LINE, np.uint8)
     for outline in cv2.findContours(cores, cv2.RETR_EXTERNAL, cv2.CHAIN_APPROX_SIMPLE)[0]:
         left, top, columns, rows = cv2.boundingRect(outline)
         inside = chances[top : top + rows, left : left + columns]
