@@ -126,7 +126,7 @@ def neighbours(results: Results, rows: Indices, case_id: str) -> Neighbours:
     """A case's repeats share a page, so it stands where its first listed answer does."""
     ids, listed = results.cohort.ids, results.answers.case[rows]
     cases = listed[np.sort(np.unique(listed, return_index=True)[1])]
-    places = np.flatnonzero(cases == ids.index(case_id)) if case_id in ids else []
+    places = np.flatnonzero(cases == (ids.index(case_id) if case_id in ids else -1))
     if not len(places):
         return Neighbours(None, ids[cases[0]] if len(cases) else None, None, len(cases))
     at = int(places[0])

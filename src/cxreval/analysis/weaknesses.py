@@ -22,7 +22,7 @@ from cxreval.domain.facts import Priority
 from cxreval.domain.scores import VerdictKind
 
 _MOST_CONFUSIONS = 50
-_NATURAL_ORDER = {Facet.AGE: [*AGE_GROUPS, ""], Facet.PRIORITY: [*reversed(Priority)]}
+_NATURAL_ORDER: dict[Facet, list[str]] = {Facet.AGE: [*AGE_GROUPS, ""], Facet.PRIORITY: [*reversed(Priority)]}
 
 
 def facet_columns(results: Results, facet: Facet) -> list[Words]:
@@ -53,18 +53,18 @@ def weaknesses(summary: Summary, results: Results) -> Weaknesses:
 
 
 def _slices(summary: Summary, results: Results, facet: Facet, column: Words) -> Iterator[Slice]:
-    if not any(column.words[code] for code in np.unique(column.codes)):
+    if column.among([""]).all():
         return
     findings, size = results.answers.findings, len(column.words)
     if facet.of_findings:
         codes = column.codes.astype(np.intp)
-        member, answer = np.divmod(np.unique(codes * len(results) + findings.answer), len(results))
+        member, answer = _distinct_pairs(codes, findings.answer)
     else:
         member, answer = column.codes[results.answers.case].astype(np.intp), np.arange(len(results))
         codes = member[findings.answer]
     weights = np.bincount(member, results.weight[answer], size)
     totals = np.bincount(member, (results.weight * results.answers.total)[answer], size)
-    cases = np.bincount(_distinct_within(member, results.answers.case[answer]), minlength=size)
+    cases = np.bincount(_distinct_pairs(member, results.answers.case[answer])[0], minlength=size)
     rates = {m: _rates(results, codes, size, m) for m in (Metric.SENSITIVITY, Metric.PRECISION)}
     kinds = {
         kind: np.bincount(codes[findings.kind.among([kind])], minlength=size)
@@ -90,10 +90,10 @@ def _slices(summary: Summary, results: Results, facet: Facet, column: Words) -> 
         )
 
 
-def _distinct_within(codes: Indices, members: Indices) -> Indices:
-    """Each code, once for every distinct member that it has."""
+def _distinct_pairs(codes: Indices, members: Indices) -> tuple[Indices, Indices]:
     stride = int(members.max(initial=0)) + 1
-    return np.unique(codes * stride + members) // stride
+    keys = np.sort(codes * stride + members)
+    return np.divmod(keys[np.diff(keys, prepend=-1) > 0], stride)
 
 
 def _rates(results: Results, codes: Indices, size: int, metric: Metric) -> list[Estimate | None]:
