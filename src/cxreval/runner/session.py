@@ -48,8 +48,7 @@ class Session:
 
     def try_begin(self) -> bool:
         """Take the run, unless someone is at it. After True, `finish` must follow."""
-        with self._database.read() as connection:
-            queued = runs.find(connection, self.run.name).state is RunState.QUEUED
+        queued = turns.state_now(self._database, self.run) is RunState.QUEUED
         if queued or not self._lock.try_acquire():
             return False
         try:
@@ -63,7 +62,7 @@ class Session:
     def begin(self) -> None:
         """Take the run, following the progress of whoever has it now."""
         while not self.try_begin():
-            if turns.is_asking(self._database, self.run):
+            if turns.state_now(self._database, self.run).live:
                 # The errors that the other command ends with have had their retries just now.
                 self._retry_errors = False
                 with self._database.read() as connection:

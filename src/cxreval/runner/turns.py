@@ -25,10 +25,14 @@ def as_it_stands(database: Database, run: Run) -> Run:
     return msgspec.structs.replace(latest, state=RunState.STOPPED, message=INTERRUPTED)
 
 
-def is_asking(database: Database, run: Run) -> bool:
+def state_now(database: Database, run: Run) -> RunState:
     with database.read() as connection:
         latest = runs.find(connection, run.name)
-    return as_it_stands(database, latest).state in (RunState.ASKING, RunState.QUEUED)
+    return as_it_stands(database, latest).state
+
+
+def is_asking(database: Database, run: Run) -> bool:
+    return state_now(database, run) in (RunState.ASKING, RunState.QUEUED)
 
 
 def enter(database: Database, run: Run, state: RunState) -> Run | None:

@@ -38,9 +38,9 @@ def read(
     checked = (replies.c.key == items.c.reply_key) & (replies.c.outcome == scores.c.outcome)
     query = (
         sa.select(
-            scores.c["position", "case_id", "repeat", "outcome", "latency_s", "cost", "currency"],
+            *scores.c["position", "case_id", "repeat", "outcome", "latency_s", "cost", "currency"],
             score_details.c.score,
-            replies.c[("sealed", "served_model", *Usage.__struct_fields__)],
+            *replies.c[("sealed", "served_model", *Usage.__struct_fields__)],
             sa.func.coalesce(replies.c.detail, items.c.detail, "").label("detail"),
         )
         .join_from(items, scores, _same_item(scores, scoring))
@@ -80,7 +80,7 @@ def _flags(
 
 
 def _answer(
-    row: sa.Row[Any], sealer: Sealer, hidden: Iterable[Span], raised: Iterable[Flag]
+    row: sa.Row[*tuple[Any, ...]], sealer: Sealer, hidden: Iterable[Span], raised: Iterable[Flag]
 ) -> ScoredAnswer:
     text = masked(sealer.unseal(row.sealed), hidden) if row.sealed else ""
     usage = None

@@ -74,7 +74,7 @@ def record(connection: sa.Connection, sealer: Sealer, events: Sequence[Event]) -
     kept = [_reply_row(sealer, e) for e in settled if e.reply.outcome is not Outcome.ERROR]
     insert_or_ignore(connection, replies, kept)
     keys = [event.item.reply_key for event in events if not isinstance(event, Ended)]
-    stored = {key: outcome for key, outcome in connection.execute(_STORED, {"keys": keys})}
+    stored = {row.key: row.outcome for row in connection.execute(_STORED, {"keys": keys})}
     outcomes = [
         *(_outcome_row(event.item, stored, event.reply.detail) for event in settled),
         *(_outcome_row(event.item, stored) for event in started if event.item.reply_key in stored),

@@ -48,7 +48,7 @@ def add(connection: sa.Connection, page: Sequence[Item]) -> None:
 
 def newest_replies(connection: sa.Connection, questions: Collection[str]) -> dict[str, KnownReply]:
     query = (
-        sa.select(replies.c["question", "key", "input_tokens", "output_tokens"])
+        sa.select(*replies.c["question", "key", "input_tokens", "output_tokens"])
         .where(replies.c.question.in_(questions))
         .order_by(replies.c.created_at)
     )
@@ -91,7 +91,9 @@ def get(connection: sa.Connection, run: Run, position: int) -> Item | None:
     return next(iter(_page(connection, run, items.c.position == position)), None)
 
 
-def with_cases(query: sa.Select[Any], run_id: int, dataset_id: int) -> sa.Select[Any]:
+def with_cases(
+    query: sa.Select[*tuple[Any, ...]], run_id: int, dataset_id: int
+) -> sa.Select[*tuple[Any, ...]]:
     """Narrow a query to a run's items, each joined to its case in that version of the test set."""
     member = (dataset_cases.c.dataset_id == dataset_id) & (
         dataset_cases.c.case_id == items.c.case_id
@@ -106,7 +108,7 @@ def with_cases(query: sa.Select[Any], run_id: int, dataset_id: int) -> sa.Select
 
 def _page(connection: sa.Connection, run: Run, condition: sa.ColumnElement[bool]) -> list[Item]:
     columns = sa.select(
-        case_contents.c.content, items.c["position", "repeat", "question", "reply_key"]
+        case_contents.c.content, *items.c["position", "repeat", "question", "reply_key"]
     )
     query = with_cases(columns, run.id, run.dataset_id).where(condition)
     return [

@@ -88,7 +88,7 @@ def _update(connection: sa.Connection, run: Run, **values: object) -> None:
 def outcomes(connection: sa.Connection, run: Run) -> tuple[dict[Outcome, int], int]:
     """The count of each outcome that occurred, and of the items not yet asked."""
     query = sa.select(items.c.outcome, sa.func.count()).where(items.c.run_id == run.id)
-    counts = {name: count for name, count in connection.execute(query.group_by(items.c.outcome))}
+    counts = dict(connection.execute(query.group_by(items.c.outcome)).all())
     return {kind: counts[kind] for kind in Outcome if kind in counts}, counts.get(None, 0)
 
 

@@ -97,9 +97,9 @@ def count_unscored(connection: sa.Connection, scoring: Scoring) -> int:
 
 def unscored_page(connection: sa.Connection, scoring: Scoring, after: int) -> list[Unscored]:
     columns = sa.select(
-        items.c["position", "case_id", "repeat", "reply_key", "outcome"],
+        *items.c["position", "case_id", "repeat", "reply_key", "outcome"],
         case_contents.c.content,
-        replies.c["sealed", "latency_s", "cost", "currency"],
+        *replies.c["sealed", "latency_s", "cost", "currency"],
     )
     query = (
         _unscored(columns, scoring)
@@ -111,7 +111,7 @@ def unscored_page(connection: sa.Connection, scoring: Scoring, after: int) -> li
     return [Unscored(*row) for row in connection.execute(query)]
 
 
-def _unscored(query: sa.Select[Any], scoring: Scoring) -> sa.Select[Any]:
+def _unscored(query: sa.Select[*tuple[Any, ...]], scoring: Scoring) -> sa.Select[*tuple[Any, ...]]:
     """Items that have an outcome, and either no score or that of an error since retried."""
     scored = sa.exists().where(
         scores.c.scoring_id == scoring.id,

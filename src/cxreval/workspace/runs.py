@@ -32,6 +32,9 @@ from cxreval.workspace.rules import RubricChoice
 if TYPE_CHECKING:
     from cxreval.workspace import Workspace
 
+# With fewer scores, analysis is quick enough on first use, and its libraries need not load now.
+_WORTH_PREPARING = 5000
+
 
 class Runs:
     """A run is named by its id, by a model's name for that model's newest run, or as `latest`."""
@@ -126,7 +129,7 @@ class Runs:
         session = self._session(name, rubric, budget, progress)
         session.begin()
         session.finish()
-        return self.status(session.run.name)
+        return self._ready_to_read(session.run)
 
     def start(
         self, name: str, *, rubric: RubricChoice = None, budget: float | None = None
@@ -137,6 +140,7 @@ class Runs:
         def work() -> None:
             with suppress(CxrevalError):  # It has become the run's message.
                 session.finish()
+                self._ready_to_read(session.run)
 
         if session.try_begin():
             threading.Thread(target=work, name=f"run {session.run.name}", daemon=True).start()
@@ -215,7 +219,10 @@ class Runs:
                 self._home.audit(
                     "run.rescore", run=run.name, dataset=references.label, rules=scoring.version
                 )
-            return scorings.get(connection, scoring.id)
+            scoring = scorings.get(connection, scoring.id)
+        if adopt:
+            self._ready_to_read(run)
+        return scoring
 
     def answers(self, name: str, case: str | None = None) -> Iterator[ScoredAnswer]:
         """The scored answers in the test set's order, with identifiers masked."""
@@ -237,6 +244,12 @@ class Runs:
 
         self._home.audit("run.export", run=run.name, format=form)
         return write_table(rows(), exports.SHEET_COLUMNS, target, form)
+
+    def _ready_to_read(self, run: Run) -> RunStatus:
+        status = self.status(run.name)
+        if status.scored >= _WORTH_PREPARING:
+            self._workspace.analysis.prepare(run.name)
+        return status
 
     def _pages(self, scoring: Scoring, case: str | None) -> Iterator[builtins.list[ScoredAnswer]]:
         database, key = self._home.database, self._home.key

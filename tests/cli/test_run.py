@@ -1,0 +1,111 @@
+import csv
+import os
+import socket
+import subprocess
+
+import pytest
+from python_calamine import CalamineWorkbook
+
+from tests.support.model_server import Act, ModelServer
+from tests.support.runs import (
+    REFERENCE,
+    command,
+    configure,
+    make_cases,
+    record,
+    rows,
+    save_cases,
+    wait_until,
+)
+
+RUN = ("run", "--dataset", "chest")
+
+
+def test_run_export_and_rescore(workspace):
+    save_cases(workspace, make_cases(workspace, 3))
+    answers = {"c0": REFERENCE, "c1": "=1+1 右侧气胸", "c2": ""}
+    configure(workspace, record(workspace, answers), record(workspace, {"c0": REFERENCE}, "part"))
+    result = command(workspace, *RUN, "--model", "m", "--model", "part", "--json")
+    whole, part = rows(result)
+    assert (whole["model"], whole["cases"], whole["outcomes"]) == ("m", 3, {"ok": 2, "empty": 1})
+    assert (part["outcomes"], part["total"]) == ({"ok": 1, "error": 2}, pytest.approx(1 / 3))
+    assert result.returncode == 1 and "incomplete" in result.stderr
+    assert rows(command(workspace, "runs", "--json")) == [part, whole]
+
+    exported = rows(command(workspace, "export", whole["run"]))
+    assert {row["case"]: row["text"] for row in exported} == answers
+    assert sum(row["total"] for row in exported) / 3 == pytest.approx(whole["total"])
+    sheet = command(workspace, "export", "m", "--format", "csv").stdout.removeprefix("\ufeff")
+    assert list(csv.DictReader(sheet.splitlines(keepends=True)))[1]["text"] == "'=1+1 右侧气胸"
+    workspace.runs.export("m", workspace.root / "m.xlsx")
+    cells = CalamineWorkbook.from_path(workspace.root / "m.xlsx").get_sheet_by_index(0).to_python()
+    assert cells[2][:4] == ["c1", "ok", answers["c1"], pytest.approx(exported[1]["total"])]
+
+    [again] = rows(command(workspace, "rescore", "m", "--rubric", "classic", "--json"))
+    assert (again["rubric"], again["previous_total"]) == ("classic", whole["total"])
+    assert again["total"] != whole["total"]
+
+
+def test_one_dead_model_does_not_hold_up_another(workspace):
+    save_cases(workspace, make_cases(workspace, 20))
+    with ModelServer(answer=Act.NO_QUOTA) as dead, ModelServer() as alive:
+        configure(workspace, dead.toml("dead", concurrency=1), alive.toml("alive"))
+        assert command(workspace, *RUN, "--model", "alive", "--model", "typo").returncode == 2
+        estimate = command(workspace, *RUN, "--model", "alive", "--dry-run").stdout
+        assert "20 calls" in estimate and "cost unknown" in estimate and not alive.calls
+        result = command(workspace, *RUN, "--model", "dead", "--model", "alive")
+    assert (result.returncode, len(dead.calls), len(alive.calls)) == (2, 1, 20)
+    assert "alive" in result.stdout and "error: dead" in result.stderr
+
+
+def test_published_models_miss_the_abnormal_though_their_means_look_fair(workspace, shared_data):
+    folder = shared_data / "outputs"
+    models = ("cvt2distilgpt2", "moerad", "aamn")
+    workspace.datasets.import_(folder / "cases.jsonl", "chest")
+    tables = (f"[models.{m}]\nprovider = 'recorded'\npath = '{folder / m}.jsonl'" for m in models)
+    configure(workspace, *tables)
+    result = command(workspace, *RUN, *(word for m in models for word in ("--model", m)))
+    assert result.returncode == 0
+    for model in models:
+        summary = workspace.analysis.summary(model)
+        total, found = summary.metrics["total"].value, summary.metrics["sensitivity"].value
+        assert summary.cases == 285 and total > 0.6 and found < 0.1
+
+
+@pytest.fixture
+def vision_model(tmp_path):
+    """See docs/running.md for the environment and the model that this needs."""
+    program, model = os.environ.get("TRANSFORMERS_PROGRAM"), os.environ.get("VISION_MODEL")
+    if not (program and model):
+        pytest.skip("opt in with TRANSFORMERS_PROGRAM and VISION_MODEL")
+    with socket.create_server(("127.0.0.1", 0)) as probe:
+        port = probe.getsockname()[1]
+    arguments = [program, "serve", model, "--host", "127.0.0.1", "--port", str(port)]
+    with subprocess.Popen([*arguments, "--dtype", "float32"]) as server:
+
+        def listening():
+            assert server.poll() is None, "transformers serve has ended"
+            with socket.socket() as client:
+                return client.connect_ex(("127.0.0.1", port)) == 0
+
+        try:
+            wait_until(listening)
+            yield model, f"http://127.0.0.1:{port}/v1"
+        finally:
+            server.kill()
+
+
+def test_real_films_against_a_real_vision_model(workspace, shared_data, vision_model):
+    model, url = vision_model
+    workspace.datasets.import_(shared_data / "films" / "cases.jsonl", "chest")
+    configure(
+        workspace,
+        f"[models.vlm]\nprovider = 'openai'\nmodel = '{model}'\nbase_url = '{url}'",
+        "concurrency = 1\nmax_tokens = 96",
+    )
+    result = command(workspace, *RUN, "--model", "vlm")
+    print(result.stdout)
+    exported = rows(command(workspace, "export", "vlm"))
+    assert result.returncode == 0 and len(exported) == 16
+    assert all(row["outcome"] != "error" and 0 <= row["total"] <= 1 for row in exported)
+    assert len({row["text"] for row in exported}) > 1
