@@ -90,9 +90,12 @@ def _candidates(grey: Grey) -> list[Line]:
 
     def has_company(mark: Line) -> bool:
         return any(
-            (along > it.length / 2 or across > it.height / 2)
-            and along < it.length / 2 + 4 * mark.height
-            and across < it.height / 2 + 4 * mark.height
+            _in_a_row(mark, it)
+            or (
+                (along > it.length / 2 or across > it.height / 2)
+                and along < it.length / 2 + 1.5 * mark.height
+                and across < it.height / 2 + 1.5 * mark.height
+            )
             for it in lines
             for along, across in [it.offset(mark)]
         )

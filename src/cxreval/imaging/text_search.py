@@ -210,11 +210,21 @@ def _views(patch: _Patch) -> Iterator[_Patch]:
 _Placed = tuple[int, int, _Patch]
 
 
-def _pack(patches: list[_Patch]) -> Iterator[list[_Placed]]:
-    """Shelves, tallest first, in mosaics of bounded size."""
-    area = sum(math.prod(side + _MARGIN for side in patch.picture.shape) for patch in patches)
-    widest = max((patch.picture.shape[1] for patch in patches), default=0)
-    width = max(widest + 2 * _MARGIN, min(math.isqrt(area), _MOST_MOSAIC_ROWS))
+def _pack(patches: list[_Patch]) -> list[list[_Placed]]:
+    """In whichever width leaves the detector the least to look at."""
+    widest = max((patch.picture.shape[1] for patch in patches), default=0) + 2 * _MARGIN
+    widths = range(widest, max(widest, _MOST_MOSAIC_ROWS) + 1, STRIDE)
+    packings = (list(_shelves(patches, width)) for width in widths)
+    return min(packings, key=lambda mosaics: sum(math.prod(_shape(one)) for one in mosaics))
+
+
+def _shape(mosaic: list[_Placed]) -> list[int]:
+    ends = np.max([np.add((y, x), patch.picture.shape) for x, y, patch in mosaic], axis=0)
+    return [max(math.ceil((end + _MARGIN) / STRIDE), 2) * STRIDE for end in ends]
+
+
+def _shelves(patches: list[_Patch], width: int) -> Iterator[list[_Placed]]:
+    """Tallest first, in mosaics of bounded size."""
     mosaic: list[_Placed] = []
     x = y = bottom = _MARGIN
     for patch in sorted(patches, key=lambda patch: -len(patch.picture)):
@@ -235,10 +245,7 @@ def _search(mosaic: list[_Placed]) -> Iterator[Line]:
         np.s_[y : y + patch.picture.shape[0], x : x + patch.picture.shape[1]]
         for x, y, patch in mosaic
     ]
-    shape = [
-        max(max(place[axis].stop for place in places) + _MARGIN, 2 * STRIDE) for axis in (0, 1)
-    ]
-    canvas = np.full(shape, 128, np.uint8)
+    canvas = np.full(_shape(mosaic), 128, np.uint8)
     for place, (_, _, patch) in zip(places, mosaic, strict=True):
         canvas[place] = patch.picture
     chances = detect(canvas)
