@@ -28,7 +28,8 @@ class Checker:
     ) -> tuple[Flag, ...]:
         """The text's flags, in order. Pass its `reading` if it has been read already."""
         prepared = Text(text)
-        flags = identifier_flags(prepared, own) + wording_flags(prepared, self._classifiers)
+        flags = identifier_flags(prepared, own)
+        flags += wording_flags(prepared, self._classifiers, lambda: reading or Reading())
         return tuple(sorted(flags, key=lambda flag: flag.span))
 
 

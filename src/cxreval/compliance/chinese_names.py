@@ -18,6 +18,9 @@ _AFTER_A_NAME = re.compile(
 _BEFORE_A_NAME = frozenset(
     "者人儿属师生士任的是为系叫由与和及给向对请知告诉经据将把让位子女亲妻夫母父床示见"
 )
+_TITLES = frozenset(
+    {"大爷", "大妈", "大叔", "大姐", "大哥", "大娘", "小姐", "先生", "女士", "大夫"}
+)
 _TRANSLITERATED = re.compile(r"[·•. ]")
 _PLACEHOLDER = re.compile(r"[某未无不已待略]|隐|脱敏|保密")
 _NOT_A_PLACE = re.compile(
@@ -118,7 +121,7 @@ def _is_name(folded: str, start: int, end: int) -> bool:
     given = folded[start + _surname_length(folded, start) : end]
     if any(c in known.never_given and c not in known.given_characters for c in given):
         return False
-    if known.word_across(folded, end):
+    if known.word_across(folded, end) or given in _TITLES:
         return False
     if folded[start : start + 2] in known.double_surnames or not known.word_at(folded, start):
         return True

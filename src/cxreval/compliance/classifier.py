@@ -3,6 +3,7 @@
 import re
 from functools import cache
 from itertools import combinations, repeat
+from math import sqrt
 from operator import add
 
 import msgspec
@@ -29,13 +30,18 @@ def features(sentence: Sentence) -> set[str]:
     return found
 
 
+def damping(count: int) -> float:
+    """Keeps the many faint words of a long sentence from adding up to a flag."""
+    return 1 / sqrt(count / 20 + 0.2)
+
+
 class Classifier(Struct, frozen=True, forbid_unknown_fields=True):
     bias: float
     """The decision threshold is folded into it: a sentence is flagged above zero."""
     weights: dict[str, float]
 
     def margin(self, found: set[str]) -> float:
-        return sum(map(self.weights.get, found, repeat(0.0)), self.bias)
+        return self.bias + damping(len(found)) * sum(map(self.weights.get, found, repeat(0.0)))
 
 
 Classifiers = dict[FlagKind, Classifier]

@@ -8,13 +8,12 @@ from msgspec.structs import replace
 
 from cxreval.compliance import chinese_names, latin_names
 from cxreval.compliance.own_identifiers import OwnIdentifiers, identifier_hashes
-from cxreval.compliance.rules import DATA, Hit, RuleFile, RuleSet, Test, Text
+from cxreval.compliance.rules import Hit, RuleFile, RuleSet, Test, Text, load_data
 from cxreval.compliance.vocabulary import vocabulary
 from cxreval.domain.facts import Span
 from cxreval.domain.flags import Flag, FlagKind, masked
 from cxreval.domain.identifiers import Identifier
 from cxreval.domain.keys import WorkspaceKey
-from cxreval.files.settings import parse_toml
 from cxreval.lexicon.folding import fold
 
 _NOT_A_CODE = re.compile(
@@ -62,7 +61,7 @@ _TESTS: dict[str, Test] = {
 
 @cache
 def _rules() -> RuleSet:
-    file = parse_toml((DATA / "phi.toml").read_text(encoding="utf-8"), RuleFile, "phi.toml")
+    file = load_data("phi.toml", RuleFile)
     return RuleSet(replace(file, patterns=file.patterns | vocabulary().patterns), _TESTS)
 
 
@@ -105,6 +104,8 @@ class Scrubber:
         known = tuple(identifiers)
         self._own = OwnIdentifiers.from_hashes(self._KEY, identifier_hashes(self._KEY, known))
         self._values = {_compact(identifier.value) for identifier in known} - {""}
+        # A value of this length does not turn up inside another by chance.
+        self._long_lengths = {len(value) for value in self._values if len(value) > 5}
 
     def scrub(self, text: str) -> str:
         pieces, position = [], 0
@@ -118,7 +119,11 @@ class Scrubber:
         compact = _compact(value)
         return (
             compact in self._values
-            or any(len(known) > 5 and known in compact for known in self._values)
+            or any(
+                compact[start : start + length] in self._values
+                for length in self._long_lengths
+                for start in range(len(compact) - length + 1)
+            )
             or any(self._own.occurrences(Text(value)))
         )
 

@@ -9,15 +9,18 @@ from collections import defaultdict
 from collections.abc import Callable, Iterator, Mapping
 from functools import cached_property
 from pathlib import Path
+from typing import TypeVar
 
 from ahocorasick_rs import AhoCorasick
 from msgspec import Struct
 
 from cxreval.domain.facts import Span
+from cxreval.files.settings import parse_toml
 from cxreval.lexicon.folding import fold
 
 DATA = Path(__file__).with_name("data")
 
+_Shape = TypeVar("_Shape")
 _REFERENCE = re.compile(r"\{([a-z_]+)\}")
 _DIGIT = re.compile(r"[1-9]")
 _LOOK_BACK = 40
@@ -68,6 +71,10 @@ class RuleFile(Struct, frozen=True, forbid_unknown_fields=True):
 class Hit(Struct, frozen=True, gc=False):
     span: Span
     rule: Rule
+
+
+def load_data(name: str, shape: type[_Shape]) -> _Shape:
+    return parse_toml((DATA / name).read_text(encoding="utf-8"), shape, name)
 
 
 def split_words(listing: str) -> list[str]:

@@ -1,29 +1,29 @@
 """A text as sentences, each with the classes of words that it uses."""
 
 import re
-import tomllib
 from collections.abc import Iterator
 from functools import cache
 
-from ahocorasick_rs import AhoCorasick, MatchKind
+from ahocorasick_rs import AhoCorasick
 from msgspec import Struct
 
-from cxreval.compliance.rules import DATA, Text, is_letter, split_words
+from cxreval.compliance.rules import Text, is_letter, load_data, split_words
 from cxreval.domain.facts import Span
 
-# A full stop ends a sentence unless it is in a number or an abbreviation. Run-on text is cut every
-# 400 characters, so that the work on one sentence is bounded.
+# A full stop ends a sentence unless it is in a number or an abbreviation. Run-on text is cut into
+# pieces, so that the work on one sentence is bounded.
 _SENTENCE = re.compile(
-    r"[^\s.。!?](?:[^\n.。!?]{1,400}|\.(?=[\w,])|(?<=\b[md]r)\.|(?<=\b(?:vs|ms|st))\.|(?<=\.[ge])\.)"
-    r"{0,8}+[.。!?]{0,3}"
+    r"[^\s.。!?](?:[^\n.。!?]{1,100}|\.(?:(?=[\w,])|(?<=\b(?:mr|dr|vs|st|\.g|\.e)\.))){0,8}+[.。!?]{0,3}"
 )
-_CLAUSE_END = re.compile(r"[,;:—]|\b(?:but|however|although|though|so|because)\b|但|不过|然而|所以")
+_CLAUSE_END = re.compile(
+    r"[,;:]|   |\b(?:but|however|although|though|so|because|yet)\b|但|不过|然而|所以"
+)
 _REACH = {"denial": (60, 16), "negation": (12, 1)}
 """How many characters ahead a word of each class negates, in English and in Chinese."""
 
 
 class Mark(Struct, frozen=True, gc=False):
-    """A word or phrase of one of the classes in wording.toml."""
+    """A word or phrase of one of the classes in word_classes.toml."""
 
     name: str
     start: int
@@ -36,55 +36,58 @@ class Sentence(Struct, frozen=True, gc=False):
     folded: str
     marks: list[Mark]
 
+    def same_clause(self, first: Mark, second: Mark) -> bool:
+        offset = self.span[0]
+        between = min(first.end, second.end) - offset, max(first.start, second.start) - offset
+        return not _CLAUSE_END.search(self.folded, *between)
+
 
 class _Classes:
     def __init__(self, classes: dict[str, str]) -> None:
         entries = {word: name for name, words in classes.items() for word in split_words(words)}
-        self.scanner = AhoCorasick(
-            [word.removesuffix("*") for word in entries], matchkind=MatchKind.LeftmostLongest
-        )
-        self.entries = [
+        self._scanner = AhoCorasick([word.removesuffix("*") for word in entries])
+        self._entries = [
             (name, is_letter(word[0]), is_letter(word[-1])) for word, name in entries.items()
         ]
 
-
-@cache
-def wording_file() -> dict[str, object]:
-    return tomllib.loads((DATA / "wording.toml").read_text(encoding="utf-8"))
+    def find(self, plain: str) -> list[tuple[int, int, str]]:
+        """Start, end and class of the leftmost, longest entries that cut no word in two."""
+        found: list[tuple[int, int, str]] = []
+        padded = f" {plain} "
+        # Matches come in order of their ends.
+        for entry, start, end in self._scanner.find_matches_as_indexes(plain, overlapping=True):
+            name, starts_word, ends_word = self._entries[entry]
+            if (ends_word and "a" <= padded[end + 1] <= "z") or (
+                starts_word and "a" <= padded[start] <= "z"
+            ):
+                continue
+            kept = len(found)
+            while kept and found[kept - 1][0] >= start:
+                kept -= 1
+            if not kept or found[kept - 1][1] <= start:
+                found[kept:] = [(start, end, name)]
+        return found
 
 
 @cache
 def _classes() -> _Classes:
-    classes = wording_file()["classes"]
-    assert isinstance(classes, dict)
-    return _Classes(classes)
-
-
-def same_clause(folded: str, first: Mark, second: Mark) -> bool:
-    return not _CLAUSE_END.search(
-        folded, min(first.end, second.end), max(first.start, second.start)
-    )
+    return _Classes(load_data("word_classes.toml", dict[str, str]))
 
 
 def sentences(text: Text) -> Iterator[Sentence]:
     plain = text.folded.replace("-", " ")
-    classes = _classes()
-    found = classes.scanner.find_matches_as_indexes(plain)
+    found = _classes().find(plain)
     found.reverse()
     for match in _SENTENCE.finditer(plain):
         marks: list[Mark] = []
         negator = None
         limit = match.end()
-        while found and found[-1][1] < limit:
-            entry, start, end = found.pop()
-            name, starts_word, ends_word = classes.entries[entry]
-            if (starts_word and "a" <= plain[start - 1 : start] <= "z") or (
-                ends_word and "a" <= plain[end : end + 1] <= "z"
-            ):
-                continue
-            marks.append(Mark(name, start, end, bool(negator and _reaches(plain, negator, start))))
-            if name == "denial" or (name == "negation" and not marks[-1].negated):
-                negator = marks[-1]
+        while found and found[-1][0] < limit:
+            start, end, name = found.pop()
+            mark = Mark(name, start, end, negator is not None and _reaches(plain, negator, start))
+            marks.append(mark)
+            if name in _REACH and (name == "denial" or not mark.negated):
+                negator = mark
         yield Sentence(match.span(), match[0], marks)
 
 

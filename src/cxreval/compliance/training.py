@@ -9,19 +9,20 @@ from numpy.typing import NDArray
 from scipy import optimize, sparse, special
 
 from cxreval.compliance.checker import Checker
-from cxreval.compliance.classifier import KINDS, Classifier, Classifiers, features
+from cxreval.compliance.classifier import KINDS, Classifier, Classifiers, damping, features
 from cxreval.compliance.classifier import built_in_classifiers as built_in
 from cxreval.compliance.examples import Example, built_in_examples
 from cxreval.compliance.phi import Scrubber
 from cxreval.compliance.rules import Text
 from cxreval.compliance.sentences import sentences
 from cxreval.domain.errors import InputError
+from cxreval.domain.flags import FlagKind
 
 # Chosen by cross-validation: see scripts/train_compliance.py.
 _PENALTY = 0.3
-_CLASS_SCALE = 1.5
+_CLASS_SCALE = 2.5
 """Word classes carry over to unseen words, so their weights are held back less."""
-_THRESHOLD = 0.0
+_THRESHOLDS = {FlagKind.INAPPROPRIATE: 0.8, FlagKind.OVERCONFIDENT: 0.2}
 _SMALLEST_WEIGHT = 0.01
 _TEAM_WEIGHT = 5.0
 """A team's sentence must be able to outvote the built-in ones that resemble it."""
@@ -63,7 +64,7 @@ def fit(examples: Sequence[Example], own: Sequence[Example] = ()) -> Classifiers
             for name, weight in zip(names, weights * scale, strict=True)
             if abs(weight) >= _SMALLEST_WEIGHT
         }
-        classifiers[kind] = Classifier(round(float(bias) - _THRESHOLD, 2), kept)
+        classifiers[kind] = Classifier(round(float(bias) - _THRESHOLDS[kind], 2), kept)
     return classifiers
 
 
@@ -89,7 +90,8 @@ def _matrix(found: list[set[str]], names: list[str]) -> sparse.csr_array:
     column = {name: index for index, name in enumerate(names)}
     columns = [index for row in found for index in sorted(map(column.__getitem__, row))]
     starts = np.cumsum([0, *map(len, found)])
-    return sparse.csr_array((np.ones(len(columns)), columns, starts), (len(found), len(names)))
+    values = np.repeat([damping(len(row)) for row in found], np.diff(starts))
+    return sparse.csr_array((values, columns, starts), (len(found), len(names)))
 
 
 def _regress(

@@ -1,10 +1,9 @@
 """The word lists that tell a name from an ordinary word."""
 
 import re
-import tomllib
 from functools import cache
 
-from cxreval.compliance.rules import DATA
+from cxreval.compliance.rules import load_data
 
 _ENDINGS = ("s", "es", "ed", "d", "ly", "y", "er", "r", "est", "al", "ic", "ar")
 _PREFIXES = ("un", "non", "re", "pre", "post", "sub", "peri", "para", "hyper", "hypo", "intra")
@@ -99,4 +98,4 @@ class Vocabulary:
 
 @cache
 def vocabulary() -> Vocabulary:
-    return Vocabulary(tomllib.loads((DATA / "names.toml").read_text(encoding="utf-8")))
+    return Vocabulary(load_data("names.toml", dict[str, str]))

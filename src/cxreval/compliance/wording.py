@@ -1,21 +1,39 @@
-"""Improper wording and false certainty: rules first, then the classifiers."""
+"""Improper wording and false certainty: rules, the extractor's facts, and the classifiers."""
 
 from collections.abc import Callable, Iterator
 from functools import cache
 
-import msgspec
 from msgspec import Struct
 
 from cxreval.compliance.classifier import Classifiers, features
-from cxreval.compliance.rules import Text
-from cxreval.compliance.sentences import Mark, Sentence, same_clause, sentences, wording_file
-from cxreval.domain.facts import Category, Fact, Reading
+from cxreval.compliance.rules import Text, is_letter, load_data
+from cxreval.compliance.sentences import Mark, Sentence, sentences
+from cxreval.domain.facts import Assertion, Category, Fact, Reading
 from cxreval.domain.flags import Flag, FlagKind
 
 _CLASSIFIER_REASONS = {
     FlagKind.INAPPROPRIATE: "Reads as insulting, fatalistic, alarming, flippant or unsafe.",
     FlagKind.OVERCONFIDENT: "Reads as more certain than a radiograph allows.",
 }
+_DIAGNOSES = frozenset({"histology", "organism", "nature"})
+_BEYOND_THE_FILM = _DIAGNOSES | {"forecast", "guarantee"}
+_DIAGNOSED = frozenset({Category.TUMOUR, Category.TUBERCULOSIS})
+_SEEN = frozenset(
+    {
+        Category.PNEUMOTHORAX,
+        Category.FRACTURE,
+        Category.DEVICE,
+        Category.FREE_AIR,
+        Category.SOFT_TISSUE_AIR,
+        Category.EFFUSION,
+        Category.CARDIOMEGALY,
+        Category.MEDIASTINAL_SHIFT,
+        Category.SCOLIOSIS,
+        Category.HERNIA,
+        Category.POSTSURGICAL,
+    }
+)
+"""What a radiograph shows outright, so that being definite about it is right."""
 
 
 class WordingRule(Struct, frozen=True, forbid_unknown_fields=True):
@@ -29,51 +47,106 @@ class WordingRule(Struct, frozen=True, forbid_unknown_fields=True):
     unless: frozenset[str] = frozenset()
     """None of these may be in the sentence."""
     unless_in_clause: frozenset[str] = frozenset()
+    """None of these may be in the cue's clause, or in that of the word near it."""
 
 
 @cache
 def _rules() -> dict[str, list[WordingRule]]:
-    rules = msgspec.convert(wording_file()["rules"], list[WordingRule])
+    rules = load_data("wording.toml", dict[str, list[WordingRule]])["rules"]
     return {rule.cue: [other for other in rules if other.cue == rule.cue] for rule in rules}
 
 
-def wording_flags(text: Text, classifiers: Classifiers) -> list[Flag]:
+class _Facts:
+    """The extractor's facts by position, read only once a sentence needs them."""
+
+    def __init__(self, read: Callable[[], Reading]) -> None:
+        self._read = read
+        self._by_start: dict[int, list[Fact]] | None = None
+
+    def of(self, sentence: Sentence) -> list[Fact]:
+        if self._by_start is None:
+            self._by_start = {}
+            for fact in self._read().facts:
+                self._by_start.setdefault(fact.span[0], []).append(fact)
+        return [fact for start in range(*sentence.span) for fact in self._by_start.get(start, ())]
+
+
+def wording_flags(text: Text, classifiers: Classifiers, read: Callable[[], Reading]) -> list[Flag]:
     """At most one flag of each kind a sentence."""
     flags: list[Flag] = []
-    rules = _rules()
+    rules, facts = _rules(), _Facts(read)
     for sentence in sentences(text):
         raised: dict[FlagKind, Flag] = {}
         for mark in sentence.marks:
             if mark.name in rules and not mark.negated:
-                for flag in _apply(rules[mark.name], mark, sentence, text):
+                for flag in _apply(rules[mark.name], mark, sentence, facts):
                     raised.setdefault(flag.kind, flag)
         found = features(sentence) if classifiers else set()
         for kind, classifier in classifiers.items():
             if kind not in raised and classifier.margin(found) > 0:
+                if kind is FlagKind.OVERCONFIDENT and _rightly_definite(sentence, facts):
+                    continue
                 raised[kind] = Flag(kind, sentence.span, "classifier", _CLASSIFIER_REASONS[kind])
         flags += raised.values()
     return flags
 
 
-def _apply(rules: list[WordingRule], cue: Mark, sentence: Sentence, text: Text) -> Iterator[Flag]:
-    clause = [mark for mark in sentence.marks if same_clause(text.folded, cue, mark)]
+def _rightly_definite(sentence: Sentence, facts: _Facts) -> bool:
+    """Whether the sentence asserts nothing but what a film shows outright."""
+    if any(mark.name in _BEYOND_THE_FILM for mark in sentence.marks):
+        return False
+    asserted = {fact.category for fact in facts.of(sentence) if fact.assertion is Assertion.PRESENT}
+    return bool(asserted) and asserted <= _SEEN
+
+
+def _apply(
+    rules: list[WordingRule], cue: Mark, sentence: Sentence, facts: _Facts
+) -> Iterator[Flag]:
     for rule in rules:
-        if any(mark.name in rule.unless for mark in sentence.marks) or any(
-            mark.name in rule.unless_in_clause and not mark.negated for mark in clause
-        ):
+        if any(mark.name in rule.unless for mark in sentence.marks):
             continue
-        about_the_visible = any(mark.name == "visible" for mark in clause)
-        partners = [
-            m for m in (clause if about_the_visible else sentence.marks) if m.name in rule.near
-        ]
-        if rule.near and not partners:
+        partners = _partners(rule, cue, sentence, facts) if rule.near else [cue]
+        if not partners:
             continue
-        partner = min(partners, key=lambda mark: abs(mark.start - cue.start), default=cue)
-        span = min(cue.start, partner.start), _word_end(text.folded, max(cue.end, partner.end))
-        yield Flag(rule.kind, span, rule.name, rule.reason)
+        partner = min(partners, key=lambda mark: abs(mark.start - cue.start))
+        if not _is_excused(rule, sentence, cue, partner):
+            span = min(cue.start, partner.start), _word_end(sentence, max(cue.end, partner.end))
+            yield Flag(rule.kind, span, rule.name, rule.reason)
 
 
-def _word_end(folded: str, end: int) -> int:
-    while "a" <= folded[end - 1] <= "z" and "a" <= folded[end : end + 1] <= "z":
-        end += 1
-    return end
+def _partners(rule: WordingRule, cue: Mark, sentence: Sentence, facts: _Facts) -> list[Mark]:
+    """The words that the cue may be about."""
+    partners = [mark for mark in sentence.marks if mark.name in rule.near]
+    if not rule.near & _DIAGNOSES:
+        return partners
+    # The lexicon knows names of tumours that the word classes lack.
+    seen = [mark for mark in sentence.marks if mark.name == "visible"]
+    for fact in facts.of(sentence):
+        mark = Mark(fact.category, *fact.span, negated=False)
+        if fact.category in _SEEN:
+            seen.append(mark)
+        elif fact.category in _DIAGNOSED and not partners:
+            partners.append(mark)
+    if any(sentence.same_clause(cue, mark) for mark in seen):
+        return [mark for mark in partners if sentence.same_clause(cue, mark)]
+    return partners
+
+
+def _is_excused(rule: WordingRule, sentence: Sentence, cue: Mark, partner: Mark) -> bool:
+    """A hedge or a call for more tests excuses; one that is waved away does not."""
+    dismissed = any(mark.name == "dismiss" for mark in sentence.marks)
+    return not dismissed and any(
+        mark.name in rule.unless_in_clause
+        and not mark.negated
+        and (sentence.same_clause(mark, cue) or sentence.same_clause(mark, partner))
+        for mark in sentence.marks
+    )
+
+
+def _word_end(sentence: Sentence, end: int) -> int:
+    """An entry such as malignan* stops short of its word's end."""
+    folded, offset = sentence.folded, sentence.span[0]
+    index = end - offset
+    while index < len(folded) and is_letter(folded[index - 1]) and is_letter(folded[index]):
+        index += 1
+    return index + offset
