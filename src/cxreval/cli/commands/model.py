@@ -4,7 +4,7 @@ from typing import TYPE_CHECKING, Annotated
 
 import typer
 
-from cxreval.cli.output import JsonOption, console, emit, tell
+from cxreval.cli.output import JsonOption, console, emit, printable, tell
 
 if TYPE_CHECKING:
     from cxreval.models.prices import Price
@@ -101,4 +101,4 @@ def _show_trial(trial: "Trial") -> None:
     for label, value in lines.items():
         print(f"{label:<10} {value or 'unknown'}")
     if reply.text:
-        print("\n" + "".join(c for c in reply.text if c.isprintable() or c in "\n\t\u3000"))
+        print(f"\n{printable(reply.text)}")
