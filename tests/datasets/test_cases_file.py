@@ -57,7 +57,7 @@ BAD = {
     "no reference": ('{"id": "c2"}', "line 2: the key 'reference' is missing"),
     "empty reference": ({"id": "c2", "reference": " "}, "line 2: reference: is empty"),
     "empty id": ({"id": ""}, "line 2: id: is empty"),
-    "bad age": ({"id": "c2", "age": "old"}, "line 2: age: 'old' is not an age"),
+    "bad age": ({"id": "c2", "age": "old"}, "line 2: age: not an age"),
     "bad tags": ({"id": "c2", "tags": [1]}, "line 2: tags: expected an object"),
     "bad images": ({"id": "c2", "images": 5}, "line 2: images: expected a list"),
     "bad box": (

@@ -53,6 +53,7 @@ def test_a_folder_and_its_zip_files_give_the_same_set(workspace, tmp_path):
         ("ris.txt", {"encoding": "utf-16", "delimiter": "\t"}),
         ("ris.tsv", {"delimiter": "\t"}),
         ("ris.xlsx", {}),
+        ("ris.xls", {}),
     ],
 )
 def test_a_sheet_as_it_is_really_saved(workspace, tmp_path, name, options):

@@ -161,7 +161,7 @@ def test_open_i(workspace, tmp_path):
 @pytest.mark.parametrize(
     ("name", "kind", "size"),
     [
-        ("chexpert_train.csv", "chexpert", 17),
+        ("chexpert_train.csv", "chexpert", 14),
         ("nih_Data_Entry.csv", "nih", 40),
         ("nih_BBox_List.csv", "nih-boxes", 40),
         ("rsna_stage_2_train_labels.csv", "rsna", 16),

@@ -4,6 +4,7 @@ import csv
 import json
 
 import xlsxwriter
+import xlwt
 
 from tests.support.dicom import write_dicom
 
@@ -24,6 +25,13 @@ def write_sheet(path, rows, encoding="utf-8", delimiter=","):
             sheet = book.add_worksheet()
             for number, row in enumerate(rows):
                 sheet.write_row(number, 0, row)
+    elif path.suffix == ".xls":
+        book = xlwt.Workbook()
+        sheet = book.add_sheet("RIS")
+        for number, row in enumerate(rows):
+            for at, cell in enumerate(row):
+                sheet.write(number, at, cell)
+        book.save(path)
     else:
         with path.open("w", encoding=encoding, newline="") as file:
             csv.writer(file, delimiter=delimiter).writerows(rows)

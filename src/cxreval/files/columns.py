@@ -12,6 +12,8 @@ from cxreval.domain.errors import InputError
 
 _Value = TypeVar("_Value")
 _UNIT = re.compile(r"(?<=\w)\s*\([^()]*\)\s*$")
+# Text that starts with "-" or "=" is taken for a formula, and saved as one of these.
+EXCEL_ERRORS = frozenset(("#NAME?", "#REF!", "#VALUE!", "#DIV/0!", "#NUM!", "#NULL!"))
 _NOISE = re.compile(r"[\W_]+")
 
 
@@ -55,7 +57,11 @@ class Row(Struct, frozen=True):
 
     def text(self, name: str) -> str:
         value = self.values.get(name)
-        return value if isinstance(value, str) else self.parse(name, as_text)
+        if not isinstance(value, str):
+            return self.parse(name, as_text)
+        if value in EXCEL_ERRORS:
+            raise self.error(f"{name}: Excel has replaced this cell by {value}. Export it again.")
+        return value
 
     def parse(self, name: str, parser: Callable[[Any], _Value]) -> _Value:
         try:

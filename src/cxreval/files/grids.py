@@ -18,11 +18,11 @@ MAX_CELL_CHARACTERS = 10_000_000
 HEADER_SEARCH_ROWS = 50
 
 _SEPARATORS = ",\t;|"
-_COUNT = r"[\d\s.,:：]*(?:条|例|人次?|项|份|行|rows?|records?|cases?|studies)?(?:记录)?"
+_COUNT = r"[\d\s.,:：-]*(?:条|例|人次?|项|份|行|rows?|records?|cases?|studies)?(?:记录)?"
 _TOTAL = re.compile(rf"(?i)(?:(?:grand |sub)?totals?|sum|[合总共小]\s*计|总数|共){_COUNT}")
 _FIGURE = re.compile(rf"(?i){_COUNT}")
 _FOOTER = re.compile(r"(?:制表|打印|导出)(?:人|者|时间|日期)\s*[:：]|```")
-_UNITS = re.compile(r"[(\[（][^()\[\]（）]{0,12}[)\]）]")
+_UNITS = re.compile(r"[(\[（][^()\[\]（）]{0,12}[)\]）]|\W+")
 _ESCAPED_RETURN = re.compile(r"(?:_x000[dD]_|\r)+\n?")
 
 _Cells = tuple[int, list[str] | str]
@@ -72,7 +72,7 @@ def _split(lines: Iterator[str], separator: str) -> Iterator[_Cells]:
 def _clean(cell: str) -> str:
     if "_x000" in cell or "\r" in cell:
         cell = _ESCAPED_RETURN.sub("\n", cell)
-    return unicodedata.normalize("NFC", cell.strip())
+    return unicodedata.normalize("NFC", cell.strip("\0").strip())
 
 
 def workbook_rows(

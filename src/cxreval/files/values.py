@@ -10,10 +10,11 @@ import msgspec
 from cxreval.domain.errors import InputError
 from cxreval.domain.facts import Box, Priority
 from cxreval.domain.references import Gold, GoldFinding, Labels, Reference, Sex
-from cxreval.files.columns import as_text, header_key
+from cxreval.files.columns import EXCEL_ERRORS, as_text, header_key
 from cxreval.files.text import parse_json5, without_fences
 
 MAX_AGE = 150
+MAX_ID_CHARACTERS = 200
 
 _UNKNOWN = {"", "-", "--", "/", "?", "na", "n/a", "#n/a", "nan", "null", "none", "u", "unknown"}
 _UNKNOWN |= {"不详", "未知", "未说明"}
@@ -30,6 +31,11 @@ _SEXES = {
     Sex.FEMALE: ("f", "female", "woman", "女", "女性"),
     Sex.MALE: ("m", "male", "man", "男", "男性"),
     Sex.OTHER: ("o", "other", "x", "其他"),
+}
+_VIEWS = {
+    **dict.fromkeys(("后前位", "posteroanterior"), "PA"),
+    **dict.fromkeys(("前后位", "anteroposterior"), "AP"),
+    **dict.fromkeys(("侧位", "lat", "ll", "rl"), "LATERAL"),
 }
 _PRIORITIES = {"危急": "critical", "高": "high", "中": "medium", "低": "low"}
 _ANSWERS = {
@@ -57,9 +63,8 @@ def parse_age(value: object) -> float | None:
     parts = list(_AGE_PART.finditer(text))
     units = [part[2] for part in parts] if len(parts) > 1 else [p[2] or "y" for p in parts]
     if not parts or "".join(p[0] for p in parts) != text or not _YEARS.keys() >= set(units):
-        # Digits are hidden: a birth date in the wrong column must not reach a log.
-        shape = re.sub(r"\d", "#", text[:20]) if re.search(r"\d{4}", text) else text[:20]
-        raise InputError(f"{shape!r} is not an age. Write it as 45, 072Y, 45岁, 3月 or 12天.")
+        # The value is not shown: it may be a name or a birth date in the wrong column.
+        raise InputError("not an age. Write it as 45, 072Y, 45岁, 3月 or 12天.")
     years = sum(
         float(part[1].replace(",", ".")) * _YEARS[unit]
         for part, unit in zip(parts, units, strict=True)
@@ -77,6 +82,33 @@ def parse_sex(value: object) -> Sex | None:
         if text in spellings:
             return sex
     raise InputError("not a known sex. Write F, M, O, 女 or 男; numeric codes differ by hospital.")
+
+
+def parse_view(value: object) -> str | None:
+    """`PA`, `AP` or `LATERAL`, or else the user's own word in capitals."""
+    text = " ".join(_word(value).rstrip(".").split())
+    if not text.isprintable():
+        raise InputError("holds control characters. Write PA, AP or lateral.")
+    return None if text in _UNKNOWN else _VIEWS.get(text.replace("-", ""), text.upper())
+
+
+def parse_number(value: object) -> float:
+    try:
+        number = float(_word(value).replace(",", ".").replace("−", "-"))
+    except ValueError:
+        number = math.nan
+    if not math.isfinite(number):
+        raise InputError("expected a number.")
+    return number
+
+
+def parse_id(value: object) -> str:
+    text = as_text(value).strip()
+    if not text:
+        raise InputError("is empty. Give every case an id of its own.")
+    if len(text) > MAX_ID_CHARACTERS or re.search(r"[\x00-\x1f\x7f-\x9f]", text):
+        raise InputError(f"must be one line of at most {MAX_ID_CHARACTERS} characters.")
+    return text
 
 
 def parse_yes(value: object) -> bool:
@@ -123,7 +155,7 @@ def parse_reference(value: object) -> Reference:
         return _parse_labels(value) if "labels" in value else parse_gold(value)
     if value is None or (isinstance(value, str) and not value.strip()):
         raise InputError("is empty. Give the report's text or a gold object.")
-    if not isinstance(value, str):
+    if not isinstance(value, str) or value in EXCEL_ERRORS:
         raise InputError("expected a report's text or a gold object, {...}.")
     return value
 

@@ -13,6 +13,7 @@ if TYPE_CHECKING:
     from cxreval.workspace.analysis import Analysis
     from cxreval.workspace.compliance import Compliance
     from cxreval.workspace.datasets import Datasets
+    from cxreval.workspace.gold import GoldStandards
     from cxreval.workspace.images import Images
     from cxreval.workspace.models import Models
     from cxreval.workspace.prompts import Prompts
@@ -62,6 +63,12 @@ class Workspace:
         from cxreval.workspace.datasets import Datasets
 
         return Datasets(self.home)
+
+    @cached_property
+    def gold(self) -> GoldStandards:
+        from cxreval.workspace.gold import GoldStandards
+
+        return GoldStandards(self.home)
 
     @cached_property
     def compliance(self) -> Compliance:

@@ -5,7 +5,7 @@ from typing import TYPE_CHECKING, Annotated
 
 import typer
 
-from cxreval.cli.output import JsonOption, console, emit, progress_bars, tell
+from cxreval.cli.output import JsonOption, console, emit, printable, progress_bars, tell
 from cxreval.domain.errors import UsageError
 
 if TYPE_CHECKING:
@@ -163,7 +163,7 @@ def show(name: Label, json: JsonOption = False) -> None:
     for group, values in (made_of.groups | {"left out": version.origin.exclusions}).items():
         for at, (value, count) in enumerate(list(values.items())[:_MOST_VALUES_SHOWN]):
             share = "" if group == "left out" else f"{count / version.size:.0%}"
-            table.add_row("" if at else group, value, f"{count:,}", share)
+            table.add_row("" if at else printable(group), printable(value), f"{count:,}", share)
     console().print(
         f"{version.label}: {version.size:,} cases of {made_of.patients:,} patients, with "
         f"{made_of.pictures:,} pictures. {made_of.without_pictures:,} cases have none.",

@@ -1,18 +1,20 @@
 """Applying a reader's workbook to the cases that it was made from."""
 
-from collections.abc import Callable, Mapping
+from collections.abc import Mapping
 
 from msgspec import structs
 
+from cxreval.compliance import Scrubber
 from cxreval.datasets.gold.workbook import Reviewed, refuse_if_any, stamp_of
 from cxreval.domain.cases import Case, GoldStatus
+from cxreval.domain.keys import WorkspaceKey
 from cxreval.domain.references import Gold
 
 
 def corrected(
     cases: Mapping[str, Case],
     reviewed: Mapping[str, Reviewed],
-    scrub: Callable[[Case, str], str],
+    key: WorkspaceKey,
 ) -> list[Case]:
     """The cases that the reader changed or approved. Nobody else's later work is overwritten."""
     changed = []
@@ -24,7 +26,7 @@ def corrected(
             continue
         if stamp_of(review.gold, review.approved) == review.stamp:
             continue
-        result = _applied(case, case.gold, review, scrub)
+        result = _applied(case, case.gold, review, key)
         if result == case:
             continue
         if stamp_of(case.gold, case.gold_status is GoldStatus.APPROVED) != review.stamp:
@@ -37,8 +39,9 @@ def corrected(
     return changed
 
 
-def _applied(case: Case, old: Gold, review: Reviewed, scrub: Callable[[Case, str], str]) -> Case:
-    gold = review.gold.rewritten(lambda text: scrub(case, text))
+def _applied(case: Case, old: Gold, review: Reviewed, key: WorkspaceKey) -> Case:
+    # A reader who has looked the patient up may write their name.
+    gold = review.gold.rewritten(Scrubber.from_hashes(key, case.identifier_hashes).scrub)
     if stamp_of(old, False) in (stamp_of(review.gold, False), stamp_of(gold, False)):
         gold = old
     status = GoldStatus.APPROVED if review.approved else GoldStatus.DRAFT

@@ -15,9 +15,15 @@ from cxreval.domain.references import Gold
 from cxreval.files.columns import Column, Row, as_text
 from cxreval.files.rows import AGE, ID, INDICATION, SEX
 from cxreval.files.text import parse_json5
-from cxreval.files.values import is_unknown, parse_age, parse_reference, parse_sex
+from cxreval.files.values import (
+    is_unknown,
+    parse_age,
+    parse_id,
+    parse_reference,
+    parse_sex,
+    parse_view,
+)
 
-MAX_ID_CHARACTERS = 200
 MAX_FILMS = 32
 
 REFERENCE = Column("reference", ("gold", "ground truth", "参考报告", "金标准", "report"))
@@ -50,7 +56,7 @@ def _study(row: Row, file: SourceFile) -> Study:
     reference = row.parse("reference", parse_reference)
     uid = row.text("study_uid") or (isinstance(reference, Gold) and reference.study_uid) or ""
     tags = row.parse("tags", _tags)
-    case_id = row.parse("id", _id)
+    case_id = row.parse("id", parse_id)
     named = (row.values | {"study_uid": uid}, row.extra, tags)
     return Study(
         file=file.name,
@@ -60,7 +66,7 @@ def _study(row: Row, file: SourceFile) -> Study:
         source_report=row.text("source_report") or None,
         gold_status=row.parse("gold_status", _gold_status),
         patient=optional_text(row, "patient"),
-        view=optional_text(row, "view").upper() or None,
+        view=row.parse("view", parse_view),
         age=row.parse("age", parse_age),
         sex=row.parse("sex", parse_sex),
         indication=optional_text(row, "indication"),
@@ -75,15 +81,6 @@ def _study(row: Row, file: SourceFile) -> Study:
 def optional_text(row: Row, name: str) -> str:
     text = row.text(name).strip()
     return "" if is_unknown(text) else text
-
-
-def _id(value: object) -> str:
-    text = as_text(value).strip()
-    if not text:
-        raise InputError("is empty. Give every case an id of its own.")
-    if len(text) > MAX_ID_CHARACTERS or re.search(r"[\x00-\x1f\x7f-\x9f]", text):
-        raise InputError(f"must be one line of at most {MAX_ID_CHARACTERS} characters.")
-    return text
 
 
 def _paths(value: object) -> list[str]:

@@ -1,6 +1,7 @@
 """Public collections that have labels and no reports: CheXpert, NIH ChestX-ray14 and RSNA."""
 
 import re
+from collections import defaultdict
 from collections.abc import Callable, Iterable, Iterator, Sequence
 
 from cxreval.datasets.exclusions import Ledger, Reason
@@ -12,7 +13,7 @@ from cxreval.domain.facts import Assertion, Box, Category
 from cxreval.domain.references import Label, Labels, Reference
 from cxreval.files.columns import Column, Row, as_text, header_key
 from cxreval.files.rows import AGE, SEX
-from cxreval.files.values import parse_age, parse_sex, parse_yes
+from cxreval.files.values import parse_age, parse_id, parse_number, parse_sex, parse_view
 
 CHEXPERT = (Column("path", required=True), Column("No Finding", required=True))
 NIH = (Column("Image Index", required=True), Column("Finding Labels", required=True))
@@ -65,7 +66,7 @@ def read_chexpert(file: SourceFile, ledger: Ledger) -> Iterator[Listed]:
             if not (path := _CHEXPERT_PATH.search(row.text("path"))):
                 raise row.error("path: expected .../patient00001/study1/view1_frontal.jpg.")
             patient, study, picture, side = path.groups()
-            view = "LATERAL" if side == "lateral" else row.text("AP/PA").upper() or None
+            view = "LATERAL" if side == "lateral" else row.parse("AP/PA", parse_view)
             case_id = f"{patient}-{study}"
             new = _study(row, file, case_id, f"chexpert {patient}", _chexpert_labels(row))
             listed = studies.setdefault(case_id, Listed(new, {}))
@@ -87,11 +88,11 @@ def _chexpert_labels(row: Row) -> Labels:
 
 
 def _chexpert_mark(value: object) -> Assertion | None:
-    marks = {1: Assertion.PRESENT, -1: Assertion.POSSIBLE, 0: None}
-    try:
-        return marks[int(re.sub(r"[.,]0+$", "", as_text(value).replace("−", "-")) or 0)]
-    except (KeyError, ValueError):
-        raise InputError("expected 1, 0, -1 or an empty cell.") from None
+    marks = {1.0: Assertion.PRESENT, -1.0: Assertion.POSSIBLE, 0.0: None}
+    number = parse_number(value or 0)
+    if number not in marks:
+        raise InputError("expected 1, 0, -1 or an empty cell.")
+    return marks[number]
 
 
 def read_nih(file: SourceFile, box_files: Sequence[SourceFile], ledger: Ledger) -> Iterator[Listed]:
@@ -102,33 +103,30 @@ def read_nih(file: SourceFile, box_files: Sequence[SourceFile], ledger: Ledger) 
     }
     for row in rows_of(file, (*NIH, AGE, SEX, Column("View Position")), ledger):
         with ledger.excluding(Reason.UNREADABLE_ROW, file.name):
-            case_id = _picture_id(row)
+            case_id = row.parse("Image Index", _picture_id)
             boxed = boxes.get(case_id)
             labels = list(boxed.labels) if isinstance(boxed, Labels) else []
             unboxed = row.parse("Finding Labels", _nih_categories) - {x.category for x in labels}
             reference = _labels([*labels, *map(Label, unboxed)], _NIH_LABELS.values())
             study = _study(row, file, case_id, _nih_patient(case_id), reference)
-            yield Listed(study, {case_id: row.text("View Position").upper() or None})
+            yield Listed(study, {case_id: row.parse("View Position", parse_view)})
 
 
 def read_nih_boxes(file: SourceFile, ledger: Ledger) -> Iterator[Listed]:
     """On its own, the list of boxes speaks only of the findings that it outlines."""
     corners = (Column("x", ("Bbox [x",), required=True), *(Column(c, required=True) for c in "ywh"))
 
-    def labels(row: Row) -> tuple[str, list[Label]]:
-        box = _box(row, corners)
-        return _picture_id(row), [Label(c, bbox=box) for c in row.parse(name, _nih_categories)]
+    def labels(row: Row) -> list[Label]:
+        categories = row.parse("Finding Label", _nih_categories)
+        return [Label(category, bbox=_box(row, corners)) for category in categories]
 
-    name = NIH_BOXES[1].name
-    for case_id, (row, found) in _gathered(file, (*NIH_BOXES, *corners), labels, ledger).items():
+    for case_id, row, found in _gathered(file, (*NIH_BOXES, *corners), labels, ledger):
         reference = _labels(found, (label.category for label in found))
         yield Listed(_study(row, file, case_id, _nih_patient(case_id), reference), {case_id: None})
 
 
-def _picture_id(row: Row) -> str:
-    if not (name := row.text("Image Index")):
-        raise row.error("Image Index: is empty. Give the picture's file name.")
-    return name.rpartition(".")[0] or name
+def _picture_id(value: object) -> str:
+    return parse_id(value).removesuffix(".png")
 
 
 def _nih_patient(case_id: str) -> str:
@@ -146,46 +144,36 @@ def read_rsna(file: SourceFile, ledger: Ledger) -> Iterator[Listed]:
     """The challenge's own name for its target is "Lung Opacity"."""
     corners = [Column(name, required=True) for name in ("x", "y", "width", "height")]
 
-    def labels(row: Row) -> tuple[str, list[Label]]:
-        if not (row.text("patientId") and row.text("Target")):
-            raise row.error("patientId or Target is empty. Fill it in.")
-        positive = row.parse("Target", lambda value: parse_yes(re.sub(r"\.0+$", "", str(value))))
-        found = [Label(Category.OPACITY, bbox=_box(row, corners))] if positive else []
-        return row.text("patientId"), found
+    def labels(row: Row) -> list[Label]:
+        target = row.parse("Target", parse_number)
+        if target not in (0, 1):
+            raise row.error("Target: expected 0 or 1.")
+        return [Label(Category.OPACITY, bbox=_box(row, corners))] if target else []
 
-    for case_id, (row, found) in _gathered(file, (*RSNA, *corners), labels, ledger).items():
+    for case_id, row, found in _gathered(file, (*RSNA, *corners), labels, ledger):
         study = _study(row, file, case_id, f"rsna {case_id}", _labels(found, [Category.OPACITY]))
         yield Listed(study, {case_id: None})
 
 
 def _gathered(
-    file: SourceFile,
-    columns: Sequence[Column],
-    read: Callable[[Row], tuple[str, list[Label]]],
-    ledger: Ledger,
-) -> dict[str, tuple[Row, list[Label]]]:
-    """For files with a row a box: each picture's first row, and all its labels."""
-    pictures: dict[str, tuple[Row, list[Label]]] = {}
+    file: SourceFile, columns: Sequence[Column], read: Callable[[Row], list[Label]], ledger: Ledger
+) -> Iterator[tuple[str, Row, list[Label]]]:
+    """For files with a row a box, named by the first column. One bad box costs its picture."""
+    pictures = defaultdict(list)
     for row in rows_of(file, columns, ledger):
         with ledger.excluding(Reason.UNREADABLE_ROW, file.name):
-            case_id, labels = read(row)
-            pictures.setdefault(case_id, (row, []))[1].extend(labels)
-    return pictures
+            pictures[row.parse(columns[0].name, _picture_id)].append(row)
+    for case_id, rows in pictures.items():
+        with ledger.excluding(Reason.UNREADABLE_ROW, file.name):
+            yield case_id, rows[0], [label for row in rows for label in read(row)]
 
 
 def _box(row: Row, corners: Sequence[Column]) -> Box:
-    x, y, width, height = (row.parse(column.name, _pixels) / _SIDE for column in corners)
+    x, y, width, height = (row.parse(column.name, parse_number) / _SIDE for column in corners)
     if not (0 <= x < 1 and 0 <= y < 1 and width > 0 and height > 0):
         raise row.error(f"the box does not lie in a picture of {_SIDE} x {_SIDE} pixels.")
     x0, y0, x1, y1 = (round(min(edge, 1.0), 6) for edge in (x, y, x + width, y + height))
     return x0, y0, x1, y1
-
-
-def _pixels(value: object) -> float:
-    try:
-        return float(as_text(value).replace(",", "."))
-    except ValueError:
-        raise InputError("expected a number of pixels.") from None
 
 
 def _labels(labels: Iterable[Label], judged: Iterable[Category]) -> Labels:
