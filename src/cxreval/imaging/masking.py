@@ -175,7 +175,7 @@ def _is_text(line: Line, words: Words, grey: Grey) -> bool:
         if _SHAPES.fullmatch(letters):
             return len(letters) >= 3 and words.confidence > 0.95
         intricate = len(letters) > 3 or len(_HAN.findall(letters)) > 1
-        return len(letters) >= 2 and words.confidence > (0.55 if intricate else 0.8)
+        return len(letters) >= 2 and words.confidence > (0.55 if intricate and line.score > 0.75 else 0.8)
     legible = len(letters) >= 2 and words.confidence > 0.6
     # A script that the reader does not know comes out as nonsense, but as several letters of it.
     return legible or (len(letters) >= 3 and line.score > 0.8 and line.length > 3 * line.height)

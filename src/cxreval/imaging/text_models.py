@@ -20,6 +20,7 @@ from cxreval.imaging.pixels import Grey
 STRIDE = 32
 _LINE_HEIGHT = 48
 _MOST_THREADS = 4
+_LARGE_INPUT = 400_000
 
 
 class Words(NamedTuple):
@@ -51,8 +52,19 @@ def recognise(line: Grey) -> Words:
 def _run(model: str, grey: Grey) -> NDArray[np.float32]:
     batch = np.empty((1, 3, *grey.shape), np.float32)
     batch[:] = grey * np.float32(2 / 255) - 1
-    output: NDArray[np.float32] = _session(model).run(None, {"x": batch})[0][0]
+    session = _session(model)
+    options = _freeing_memory() if grey.size > _LARGE_INPUT else None
+    output: NDArray[np.float32] = session.run(None, {"x": batch}, options)[0][0]
     return output
+
+
+def _freeing_memory() -> Any:
+    """The runtime would keep, for good, as much memory as its largest input needed."""
+    import onnxruntime
+
+    options = onnxruntime.RunOptions()
+    options.add_run_config_entry("memory.enable_memory_arena_shrinkage", "cpu:0")
+    return options
 
 
 @cache

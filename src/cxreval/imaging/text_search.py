@@ -25,7 +25,7 @@ _CLOSE_UP_SIDES = (1024, 1600)
 _READABLE_HEIGHT = 30
 _MOST_ENLARGED = 1.75
 _MARGIN = 8
-_MOST_MOSAIC_ROWS = 1024
+_MOSAIC_SIDE = 640
 _ON_A_LINE = 0.25
 _LEAST_SCORE = 0.5
 
@@ -213,7 +213,7 @@ _Placed = tuple[int, int, _Patch]
 def _pack(patches: list[_Patch]) -> list[list[_Placed]]:
     """In whichever width leaves the detector the least to look at."""
     widest = max((patch.picture.shape[1] for patch in patches), default=0) + 2 * _MARGIN
-    widths = range(widest, max(widest, _MOST_MOSAIC_ROWS) + 1, STRIDE)
+    widths = range(widest, max(widest, _MOSAIC_SIDE) + 1, STRIDE)
     packings = (list(_shelves(patches, width)) for width in widths)
     return min(packings, key=lambda mosaics: sum(math.prod(_shape(one)) for one in mosaics))
 
@@ -231,7 +231,7 @@ def _shelves(patches: list[_Patch], width: int) -> Iterator[list[_Placed]]:
         rows, columns = patch.picture.shape
         if x + columns + _MARGIN > width:
             x, y = _MARGIN, bottom
-        if y > _MOST_MOSAIC_ROWS:
+        if y > _MOSAIC_SIDE:
             yield mosaic
             mosaic, y, bottom = [], _MARGIN, _MARGIN
         mosaic.append((x, y, patch))
