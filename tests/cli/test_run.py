@@ -4,8 +4,8 @@ import socket
 import subprocess
 
 import pytest
-from python_calamine import CalamineWorkbook
 
+from cxreval.files.rows import TEXT, Column, read_rows
 from tests.support.model_server import Act, ModelServer
 from tests.support.runs import (
     REFERENCE,
@@ -38,8 +38,9 @@ def test_run_export_and_rescore(workspace):
     sheet = command(workspace, "export", "m", "--format", "csv").stdout.removeprefix("\ufeff")
     assert list(csv.DictReader(sheet.splitlines(keepends=True)))[1]["text"] == "'=1+1 右侧气胸"
     workspace.runs.export("m", workspace.root / "m.xlsx")
-    cells = CalamineWorkbook.from_path(workspace.root / "m.xlsx").get_sheet_by_index(0).to_python()
-    assert cells[2][:4] == ["c1", "ok", answers["c1"], pytest.approx(exported[1]["total"])]
+    row = list(read_rows(workspace.root / "m.xlsx", (TEXT, Column("total"))))[1]
+    assert row.text("text") == answers["c1"]
+    assert float(row.text("total")) == pytest.approx(exported[1]["total"])
 
     [again] = rows(command(workspace, "rescore", "m", "--rubric", "classic", "--json"))
     assert (again["rubric"], again["previous_total"]) == ("classic", whole["total"])

@@ -1,4 +1,5 @@
 import pytest
+from aiohttp import web
 
 from cxreval.domain.errors import UsageError
 from cxreval.domain.runs import RunState
@@ -50,6 +51,7 @@ def test_a_budget_must_be_an_amount(workspace, set_up, budget):
 
 
 def test_a_budget_stops_a_model_that_hides_its_tokens(workspace, server, set_up):
+    server.answer = lambda call: web.json_response({"report": "No effusion."})
     set_up(5, provider="rest", price={"input": 1, "output": 1})
     status = workspace.runs.run("chest", "m", budget=100)
     assert (len(server.calls), status.spent) == (1, None)

@@ -1,14 +1,19 @@
+import json
+
 import pytest
 import sqlalchemy as sa
+from aiohttp import web
 from msgspec.structs import replace
 
-from cxreval import extract
 from cxreval.compliance import identifier_hashes
-from cxreval.domain.errors import CxrevalError, UsageError
+from cxreval.domain.errors import CxrevalError, InputError, UsageError
 from cxreval.domain.identifiers import Identifier, IdentifierKind
+from cxreval.domain.runs import RunState
+from cxreval.extraction import default_extractor
 from cxreval.store import scorings
 from cxreval.store.tables import load_all
 from cxreval.store.tables.runs import replies
+from tests.support.model_server import Act, ModelServer
 from tests.support.runs import REFERENCE, configure, make_cases, record, save_cases
 
 WRONG_SIDE = "Small right pleural effusion."
@@ -74,8 +79,6 @@ def test_identifiers_are_flagged_masked_and_stored_encrypted(each_database, work
 
 
 def test_a_response_that_cannot_be_read_leaks_nothing(workspace, server, set_up):
-    from aiohttp import web
-
     server.script(web.json_response({"result": "Patient name: Margaret Okafor. No effusion."}))
     set_up(1)
     assert workspace.runs.run("chest", "m").outcomes == {"error": 1}
@@ -133,7 +136,7 @@ def test_a_second_judge_is_asked_once_and_its_masks_outlast_it(each_database, wo
 def test_a_configured_reader_reads_in_place_of_the_rules(workspace):
     save_cases(workspace, make_cases(workspace, 3))
     recorded = record(workspace, {"c0": "Xyzzy.", "c1": "Plugh.", "c2": ""})
-    [fact] = extract(REFERENCE).facts
+    [fact] = default_extractor().read(REFERENCE).facts
 
     def form(call):
         quote = next(text for text in (REFERENCE, "Xyzzy.", "Plugh.") if text in call.text)
