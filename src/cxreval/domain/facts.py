@@ -125,7 +125,7 @@ class Reading(Struct, frozen=True, gc=False):
     suspect: tuple[Span, ...] = ()
     """The unread clauses that look as if they report something abnormal."""
     says_normal: bool = False
-    """Some part of the chest is called normal."""
+    """Some part of the chest is called normal or unchanged."""
     all_clear: Span | None = None
     """Where the whole study is called normal, without reservation."""
     has_conclusion: bool = False

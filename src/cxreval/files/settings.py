@@ -34,6 +34,10 @@ def parse_toml(text: str, kind: type[_Settings], source: str) -> _Settings:
         raise UsageError(f"{source}: not valid TOML: {error}.{hint}") from None
     except RecursionError:
         raise UsageError(f"{source}: nested too deeply to be settings.") from None
+    return convert_settings(table, kind, source)
+
+
+def convert_settings(table: object, kind: type[_Settings], source: str) -> _Settings:
     try:
         return msgspec.convert(table, kind, strict=False)
     except msgspec.ValidationError as error:

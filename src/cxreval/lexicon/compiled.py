@@ -14,6 +14,8 @@ from cxreval.lexicon.spelling import forms, plurals, respellings
 
 GAP_MARK = "\x1f"
 """Stands for a space between Chinese characters, which many writers use as a comma."""
+STOP_MARK = "\x1e"
+"""Stands between the members of a JSON object, and between the cells of a table."""
 
 _PUNCTUATION = {
     ",": roles.COMMA,
@@ -23,6 +25,7 @@ _PUNCTUATION = {
     "、": roles.LIST,
     "/": roles.OR,
     GAP_MARK: roles.GAP,
+    STOP_MARK: roles.STOP,
 }
 _NOUNS = roles.FINDING | roles.ANATOMY | roles.REGION | roles.THING | roles.UNIT
 _ENTRY_ROLES = {
@@ -40,7 +43,6 @@ _VALUE_ROLES = {
     "severities": roles.SEVERITY,
     "changes": roles.CHANGE,
     "trends": roles.TREND,
-    "directions": roles.DIRECTION,
     "units": roles.UNIT,
 }
 
@@ -60,8 +62,7 @@ class Lexicon:
         self.descriptors = words.descriptors
         self.terms = Automaton(self._meanings(layers))
         self.headings: Automaton[Section] = Automaton(_by_form(words.headings))
-        self.plain_words = frozenset(forms(words.plain["words"]))
-        self.plain_characters = "".join(forms(words.plain["characters"]))
+        self.plain = frozenset(forms(words.plain["words"])).union(*forms(words.plain["characters"]))
 
     def __reduce__(self) -> tuple[Any, ...]:
         from cxreval.lexicon import lexicon_from_sources
@@ -83,11 +84,11 @@ class Lexicon:
             for state in states
         }
         return {
-            (part, state): own[whole, state]
+            (part, state.id): own[whole, state.like or state.id]
             for part in self.words.anatomy
             for whole in reversed(_lineage(part, self.words.anatomy))
-            for state in self.words.states
-            if (whole, state) in own
+            for state in self.words.states.values()
+            if (whole, state.like or state.id) in own
         }
 
     @cached_property
@@ -117,7 +118,10 @@ class Lexicon:
         derived: dict[str, Term] = {}
         for layer in layers:
             for term, spelled in meanings(layer, self.words):
-                written.update(dict.fromkeys(spelled, term))
+                if term.role == roles.SIDE:
+                    written.update({form: _with_side(written.get(form), term) for form in spelled})
+                else:
+                    written.update(dict.fromkeys(spelled, term))
                 if term.role & _NOUNS:
                     plural = Term(term.role, term.value, plural=True)
                     derived.update({many: plural for one in spelled for many in plurals(one)})
@@ -139,6 +143,12 @@ def meanings(layer: Table, words: Vocabulary) -> Iterator[tuple[Term, list[str]]
         yield Term(roles.NUMBER, (float(key),)), forms(terms)
     for key, terms in layer.get("cues", {}).items():
         yield Term(roles.CUES[key]), forms(terms)
+
+
+def _with_side(earlier: Term | None, side: Term) -> Term:
+    if earlier is None or earlier.role != roles.REGION:
+        return side
+    return Term(roles.REGION, earlier.value, side=side.value)
 
 
 def _by_form(table: Mapping[Any, Words]) -> dict[str, Any]:

@@ -113,6 +113,8 @@ class Anatomy(Entry, frozen=True, kw_only=True):
 class State(Entry, frozen=True, kw_only=True):
     """What a structure can be. Said of a finding instead, it is one of its attributes."""
 
+    like: str | None = None
+    """Another state, whose findings it forms too."""
     change: Change | None = None
     severity: Severity | None = None
     descriptor: str | None = None

@@ -46,7 +46,6 @@ class Vocabulary(Struct, frozen=True, forbid_unknown_fields=True):
     severities: dict[Severity, Words]
     changes: dict[Change, Words]
     trends: dict[Change, Words]
-    directions: dict[str, Words]
     units: dict[str, Words]
     numbers: dict[int, Words]
     headings: dict[Section, Words]
@@ -131,7 +130,7 @@ def _dangling(words: Vocabulary) -> Iterator[str]:
 
 def _references(words: Vocabulary) -> Iterator[tuple[str, str, Iterable[str | None], Any]]:
     concepts, descriptors = words.concepts, words.descriptors
-    conditions = {*descriptors, *words.anatomy, *System}
+    conditions = {*descriptors, *words.regions, *words.anatomy, *System}
     for key, c in concepts.items():
         related = (*c.includes, *c.signs, *c.same, *c.near, *c.becomes.values(), c.misplaced)
         yield "concepts", key, related, concepts
@@ -146,6 +145,7 @@ def _references(words: Vocabulary) -> Iterator[tuple[str, str, Iterable[str | No
         yield "anatomy", key, (part.site,), descriptors
     for key, state in words.states.items():
         yield "states", key, (state.alone,), concepts
+        yield "states", key, (state.like,), words.states
         yield "states", key, (state.descriptor,), descriptors
     for kind, table in (("regions", words.regions), ("descriptors", descriptors)):
         for key, attribute in table.items():

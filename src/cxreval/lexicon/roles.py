@@ -7,6 +7,8 @@ from typing import Any, Final
 
 from msgspec import Struct
 
+from cxreval.domain.facts import Side
+
 # What is there, and where.
 FINDING: Final = 1 << 0
 THING: Final = 1 << 1
@@ -36,7 +38,8 @@ UNIT: Final = 1 << 19
 RATIO: Final = 1 << 20
 VERTEBRA: Final = 1 << 21
 BOX: Final = 1 << 22
-DIRECTION: Final = 1 << 23
+VIA: Final = 1 << 23
+"""The anatomy that follows is a route, not a destination."""
 
 # Whether it is there.
 DENY: Final = 1 << 24
@@ -63,6 +66,8 @@ OR: Final = 1 << 37
 LIST: Final = 1 << 38
 WITH: Final = 1 << 39
 BUT: Final = 1 << 40
+STOP: Final = 1 << 42
+"""A comma that no list crosses."""
 TOUCH: Final = 1 << 41
 """No word stands between two phrases."""
 
@@ -71,6 +76,7 @@ CUES: Final = {
     "normal": NORMAL,
     "all_clear": ALL_CLEAR,
     "over": OVER,
+    "via": VIA,
     "partly": PARTLY,
     "earlier": EARLIER,
     "otherwise": OTHERWISE,
@@ -99,3 +105,5 @@ class Term(Struct, frozen=True, gc=False):
     value: Any = None
     """Its type follows from the role: a `Concept` for `FINDING`, a `Side` for `SIDE`."""
     plural: bool = False
+    side: Side | None = None
+    """Of a region whose name holds its side: RUL, bibasilar."""

@@ -1,0 +1,261 @@
+"""One sentence's findings, each with the traits that belong to it."""
+
+from copy import copy
+
+from msgspec.structs import replace
+
+from cxreval.domain.facts import Change, Side
+from cxreval.extraction import devices, sharing
+from cxreval.extraction.mentions import Mention, Named, compose, parts_of, subjects
+from cxreval.extraction.phrases import LISTED, PLACE, QUALITY, STATEMENT, Phrase
+from cxreval.extraction.scope import ABSENT, PRESENT, IsPlain
+from cxreval.extraction.traits import Traits, ratio, read_traits
+from cxreval.lexicon import Lexicon
+from cxreval.lexicon import roles as r
+from cxreval.lexicon.entries import System
+
+_TRAITS = PLACE | QUALITY | r.ANATOMY
+_NOT_ONLY_A_NAME = PLACE | QUALITY | r.STATE | r.NORMAL
+NO_TRAITS = Traits()
+"""Shared by the many denials that say nothing more, and never changed."""
+_LARGEST_NORMAL_RATIO = 0.52
+_MAX_PENDING = 16
+
+
+class Binder:
+    """Reads a report's sentences in order. A sentence may complete the one before it."""
+
+    def __init__(self, lexicon: Lexicon, is_plain: IsPlain) -> None:
+        self.mentions: list[Mention] = []
+        self.says_normal = False
+        self.all_clear: Phrase | None = None
+        self._lexicon = lexicon
+        self._is_plain = is_plain
+        self._latest: list[Mention] = []
+        """What the last phrase with a finding named, in this sentence or the one before."""
+        self._same_sentence = False
+        self._pending: list[tuple[Phrase, Traits]] = []
+        self._chinese = False
+
+    def read(self, phrases: list[Phrase], chinese: bool) -> None:
+        self._chinese, self._same_sentence = chinese, False
+        first = len(self.mentions)
+        for index, phrase in enumerate(phrases):
+            mask = phrase.mask
+            if phrase.silent:
+                continue
+            if phrase.assertion is ABSENT and mask & r.FINDING and not mask & _NOT_ONLY_A_NAME:
+                self._plain_denial(phrase)
+            elif mask & r.NORMAL and not mask & (r.FINDING | r.STATE):
+                self._normal(phrases, index)
+            elif mask & (STATEMENT | _TRAITS | r.RATIO | r.EARLIER):
+                self._statement(phrases, index)
+        if self._pending:
+            self._attach_pending()
+        if not self._same_sentence and len(self.mentions) > first:
+            self._latest = []
+        if len(self.mentions) > first + 1:
+            sharing.share(self.mentions[first:], chinese, self._lexicon)
+
+    def _plain_denial(self, phrase: Phrase) -> None:
+        if phrase.mask & r.ANATOMY or self._pending:
+            self._statement([phrase], 0)
+            return
+        phrase.understood = True
+        for term, _, _ in phrase.tokens:
+            if term.role == r.FINDING:
+                self.mentions.append(Mention(term.value, ABSENT, phrase, NO_TRAITS))
+
+    def _normal(self, phrases: list[Phrase], index: int) -> None:
+        phrase = phrases[index]
+        if phrase.assertion is ABSENT:
+            return
+        phrase.understood = True
+        if not phrase.mask & r.ANATOMY and self._approves_device(phrase):
+            return
+        self.says_normal = True
+        about = [phrase, *subjects(phrases, index)] if index else [phrase]
+        if len(about) == 1 and not phrase.mask & r.ANATOMY:
+            about += [p for p in phrases[max(0, index - 2) : index] if p.mask & r.ANATOMY][-1:]
+        for subject in about:
+            subject.understood = True
+            sided = phrase if phrase.mask & r.SIDE else subject
+            traits = read_traits(sided) if sided.mask & r.SIDE else NO_TRAITS
+            for part in parts_of(subject):
+                for key in part.normal:
+                    concept = self._lexicon.concepts[key]
+                    self.mentions.append(Mention(concept, ABSENT, phrase, traits, False, True))
+        if self._pending:
+            self._pending = [item for item in self._pending if not item[0].understood]
+            self._attach_pending()
+
+    def _approves_device(self, phrase: Phrase) -> bool:
+        if not self._same_sentence or self._latest[-1].concept.system is not System.DEVICE:
+            return False
+        self._latest[-1].traits.descriptors += (devices.WELL_PLACED,)
+        return True
+
+    def _statement(self, phrases: list[Phrase], index: int) -> None:
+        phrase = phrases[index]
+        mask = phrase.mask
+        traits = read_traits(phrase)
+        named: list[Named] = []
+        plural = False
+        if mask & r.FINDING:
+            head = next(term for term, _, _ in phrase.tokens if term.role == r.FINDING)
+            named, plural = [(head.value, phrase)], head.plural
+            if head.value.system is System.DEVICE:
+                devices.note_position(phrase, traits, head.value)
+        if mask & r.STATE:
+            last = self._latest[-1] if self._same_sentence else None
+            named += compose(phrases, index, traits, last, self._lexicon)
+        if not named and traits.descriptors:
+            named = self._shapes(phrase, traits)
+        if named:
+            self._name(named, phrase, traits, plural)
+        elif mask & r.RATIO or (index and phrases[index - 1].mask == r.RATIO):
+            self._ratio(phrase)
+        else:
+            self._nameless(phrase, traits)
+
+    def _shapes(self, phrase: Phrase, traits: Traits) -> list[Named]:
+        """斑片影 and "reticular pattern" name a finding by its shape alone."""
+        describes = self._same_sentence and not traits.placed and not phrase.joint & (LISTED | r.WITH)
+        if not phrase.mask & r.THING and (describes or not self._chinese):
+            return []
+        lexicon = self._lexicon
+        shapes = (lexicon.descriptors[key].concept for key in traits.descriptors)
+        return [(lexicon.concepts[key], phrase) for key in dict.fromkeys(shapes) if key]
+
+    def _ratio(self, phrase: Phrase) -> None:
+        phrase.understood = True
+        if (value := ratio(phrase)) is not None:
+            assertion = PRESENT if value > _LARGEST_NORMAL_RATIO else ABSENT
+            # The words for the heart's size outrank the figure: infants' ratios run higher.
+            if not any(m.concept.system is System.HEART for m in self.mentions[-4:]):
+                concept = self._lexicon.concepts["cardiomegaly"]
+                self.mentions.append(Mention(concept, assertion, phrase, Traits(), False, True))
+
+    def _nameless(self, phrase: Phrase, traits: Traits) -> None:
+        mask = phrase.mask
+        denied = phrase.assertion is ABSENT
+        if mask & r.ALL_CLEAR or (denied and mask & r.THING):
+            phrase.understood = self.says_normal = True
+            whole = not mask & (r.OTHERWISE | PLACE | r.CHANGE) and not self._pending
+            if whole and all(part.id == "lung_adjective" for part in traits.parts):
+                self.all_clear = phrase
+            for earlier, _ in self._pending:
+                earlier.understood = True
+            self._pending = []
+        elif len(self._pending) < _MAX_PENDING:
+            if mask & r.EARLIER and mask & r.DENY and not traits.change:
+                traits.change = Change.NEW
+            self._pending.append((phrase, traits))
+
+    def _name(self, named: list[Named], phrase: Phrase, traits: Traits, plural: bool) -> None:
+        phrase.understood = True
+        leading = self._leading(phrase, named) if self._pending else []
+        made = []
+        for concept, where in named:
+            own = traits if len(named) == 1 else copy(traits)
+            if where is not phrase:
+                own = _borrowed_place(own, read_traits(where), listed=where.mask & r.STATE == 0)
+            made.append(Mention(concept, phrase.assertion, phrase, own, plural))
+        for earlier, more in reversed(leading):
+            earlier.understood = True
+            made += _complete(made[0], more, before=True)
+        self.mentions += made
+        self._latest, self._same_sentence = made, True
+
+    def _leading(self, phrase: Phrase, named: list[Named]) -> list[tuple[Phrase, Traits]]:
+        """The pending phrases that lead up to this one. The rest complete the finding before."""
+        used = [where for _, where in named]
+        pending = [item for item in self._pending if not any(item[0] is where for where in used)]
+        cut, joint = len(pending), phrase.joint
+        while cut and self._leads(*pending[cut - 1], joint):
+            cut -= 1
+            joint = pending[cut][0].joint
+        self._pending = pending[:cut]
+        self._attach_pending()
+        return pending[cut:]
+
+    def _leads(self, phrase: Phrase, traits: Traits, next_joint: int) -> bool:
+        if (phrase.assertion is ABSENT and not next_joint & LISTED) or next_joint & r.BUT:
+            return False
+        if not self._same_sentence:
+            return self._is_plain(phrase) or bool(next_joint & LISTED)
+        if phrase.joint & LISTED and traits.placed and sharing.place_trails(self._latest[0].phrase):
+            return False
+        if next_joint & r.COLON:
+            return traits.placed or bool(traits.parts)
+        if phrase.mask & (r.VERB | r.THING) or phrase.joint & (r.WITH | r.COLON):
+            return False
+        return bool(next_joint & LISTED and not next_joint & r.COMMA)
+
+    def _attach_pending(self) -> None:
+        pending, self._pending = self._pending, []
+        for phrase, traits in pending:
+            if self._latest and self._latest[-1].assertion is not ABSENT:
+                self._attach(phrase, traits)
+            if not phrase.understood and traits.change is Change.STABLE:
+                phrase.understood = self.says_normal = True
+
+    def _attach(self, phrase: Phrase, traits: Traits) -> None:
+        """A later clause about the finding before it: …结节，直径1.2cm，边界模糊."""
+        last = self._latest[-1]
+        if last.concept.system is System.DEVICE:
+            if not self._same_sentence and not devices.speaks_of_position(traits):
+                return
+            devices.note_position(phrase, traits, last.concept)
+            traits = replace(traits, side=traits.side if not last.traits.side else None)
+        elif not self._is_about(last, phrase, traits):
+            return
+        if phrase.assertion is ABSENT:
+            stays = traits.change not in (None, Change.NEW)
+            traits = Traits(change=Change.STABLE if stays else None)
+        elif not self._is_plain(phrase):
+            traits = Traits(size_mm=traits.size_mm, change=traits.change, descriptors=traits.descriptors)
+            if traits == NO_TRAITS:
+                return
+        phrase.understood = True
+        for mention in self._latest[:-1]:
+            if mention.phrase is last.phrase and not traits.side:
+                mention.traits.take_quality(traits)
+        added = _complete(last, traits, before=False)
+        self.mentions += added
+        self._latest = added or self._latest
+
+    def _is_about(self, last: Mention, phrase: Phrase, traits: Traits) -> bool:
+        if any(not sharing.related(part.system, last.concept.system) for part in traits.parts):
+            return False
+        if phrase.mask & r.THING and traits.placed:
+            return False
+        if traits.side and last.traits.side not in (None, traits.side) and not self._is_plain(phrase):
+            return False
+        return self._same_sentence or not (traits.parts and traits.change)
+
+
+def _borrowed_place(own: Traits, other: Traits, listed: bool) -> Traits:
+    """The traits of a state whose structure is named in another phrase."""
+    side = (other.side or own.side) if listed and own.parts else (own.side or other.side)
+    borrowed = replace(own, side=side, parts=())
+    borrowed.take_place(other)
+    return borrowed
+
+
+def _complete(mention: Mention, more: Traits, *, before: bool) -> list[Mention]:
+    """Add traits to a finding. Those of another side make a second finding, which is returned."""
+    own = mention.traits
+    if more.side and own.side and more.side is not own.side:
+        if before and more.side is Side.BILATERAL:
+            return []  # "Both lungs:" heads a line about one of them.
+        if own.side is Side.BILATERAL and not (more.severity or more.change):
+            return []  # 以右侧为著
+        twin = replace(more, lobar=more.lobar or own.lobar, parts=more.parts or own.parts)
+        if before and not (more.levels or more.regions):
+            twin.levels, twin.regions = own.levels, own.regions
+        twin.descriptors = twin.descriptors or own.descriptors
+        return [replace(mention, traits=twin)]
+    own.take_place(more)
+    own.take_quality(more)
+    return []

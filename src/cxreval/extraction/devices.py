@@ -1,0 +1,56 @@
+"""Where a tube or line ends, and whether it belongs there."""
+
+from cxreval.extraction.phrases import Phrase
+from cxreval.extraction.traits import Traits
+from cxreval.lexicon import Lexicon
+from cxreval.lexicon import roles as r
+from cxreval.lexicon.entries import Concept, System
+
+WELL_PLACED = "well_placed"
+MALPOSITIONED = "malpositioned"
+TO_REPOSITION = "to_reposition"
+_TIP = "tip"
+_COILED = "coiled"
+_WRONG = frozenset((MALPOSITIONED, TO_REPOSITION, "displaced", "broken"))
+_POSITION = _WRONG | {WELL_PLACED, _TIP, _COILED}
+
+
+def speaks_of_position(traits: Traits) -> bool:
+    return not _POSITION.isdisjoint(traits.descriptors)
+
+
+def note_position(phrase: Phrase, traits: Traits, device: Concept) -> None:
+    """Add the last structure named after the device, unless that is its route."""
+    site = None
+    counts = not phrase.mask & r.FINDING
+    for term, _, _ in phrase.tokens:
+        role, value = term.role, term.value
+        if role == r.FINDING or (role == r.DESCRIPTOR and value.id == _TIP):
+            counts = True
+        elif role == r.ANATOMY and value.site:
+            in_lung = value.system is System.LUNG and value.site not in device.wrong_sites
+            site = value.site if counts and not in_lung else site
+            counts = counts or site is not None
+        elif role == r.VIA:
+            counts = False
+    if site == "at_carina" and traits.size_mm:
+        site = "above_carina"
+    if site:
+        traits.descriptors += (site,)
+    if phrase.mask & r.NORMAL:
+        traits.descriptors += (WELL_PLACED,)
+
+
+def judge(device: Concept, said: tuple[str, ...], lexicon: Lexicon) -> tuple[str, ...]:
+    """The device's descriptors, with its last site and one verdict on its position."""
+    sites = [key for key in said if lexicon.descriptors[key].axis == "site"]
+    site = sites[-1] if sites else None
+    verdict = None
+    if not _WRONG.isdisjoint(said):
+        verdict = MALPOSITIONED
+    elif WELL_PLACED in said or site in device.right_sites:
+        verdict = WELL_PLACED
+    elif _COILED in said or site in device.wrong_sites:
+        verdict = MALPOSITIONED
+    others = (key for key in said if key not in _POSITION and key not in sites)
+    return tuple(key for key in (*others, site, verdict) if key)

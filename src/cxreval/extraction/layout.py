@@ -1,0 +1,155 @@
+"""Sections, headings and sentences."""
+
+import re
+
+from msgspec import Struct
+
+from cxreval.extraction.cleaning import HAN
+from cxreval.lexicon import Lexicon
+from cxreval.lexicon.compiled import GAP_MARK, STOP_MARK
+from cxreval.lexicon.entries import Section
+from cxreval.lexicon.roles import FINDING, SIDE
+
+_MAX_LABEL = 60
+_LOWEST_LEVEL = 8
+_BOUNDARY = re.compile(
+    rf"[:;。!①-⑳]|\?+|\.(?:(?!\d)|(?<![\d ]\.))(?<!\bvs\.)(?<!\b[ei]\.[ge]\.)(?<!\b[ei]\.)"
+    rf"(?<!approx\.)|{GAP_MARK}"
+)
+_BULLET = re.compile(r" *(?:[-+•·>]|\(?\d{1,2}[.)、]|[①-⑳])")
+_LETTER = re.compile(rf"[a-z{HAN}]")
+_LABEL_START = re.compile(rf"[^,{STOP_MARK}]*$")
+_RANK = (
+    Section.NEGATIVES,
+    Section.DIFFERENTIAL,
+    Section.CONCLUSION,
+    Section.ADVICE,
+    Section.FINDINGS,
+    Section.PREAMBLE,
+)
+"""Where a heading has words of two sections, the earlier one wins."""
+_LASTING = (Section.FINDINGS, Section.CONCLUSION)
+_SILENT = (Section.PREAMBLE, Section.ADVICE)
+
+
+class Sentence(Struct, gc=False):
+    start: int
+    end: int
+    section: Section
+    is_label: bool = False
+    """A heading such as "Right lung:", which the lines below it complete."""
+    under_label: bool = False
+
+
+class Layout:
+    """The sentences that can hold findings. History and advice are left out."""
+
+    def __init__(self, text: str, lexicon: Lexicon) -> None:
+        self.sentences: list[Sentence] = []
+        self._text = text
+        self._lexicon = lexicon
+        self._block = self._lasting = Section.FINDINGS
+        self._level = _LOWEST_LEVEL
+        self._labelled = self._filled = self._paused = False
+        start = 0
+        for line in text.split("\n"):
+            if not _LETTER.search(line):
+                self._paused = self._filled
+            elif len(line) > _MAX_LABEL or not self._heading(line, start):
+                self._end_list(line)
+                self._line(start, start + len(line))
+            start += len(line) + 1
+
+    def _heading(self, line: str, start: int) -> bool:
+        label = line.strip(" #:")
+        level = min(line.count("#", 0, _LOWEST_LEVEL), _LOWEST_LEVEL - 1) or _LOWEST_LEVEL
+        marked = level < _LOWEST_LEVEL or line.rstrip().endswith(":")
+        if ":" in label or STOP_MARK in label or "。" in label or label.endswith("."):
+            return False
+        section = self._section(label, share=0.0 if marked else 0.6)
+        if section is None and not marked:
+            return False
+        if section is not None:
+            self._enter(section, level)
+        elif level <= self._level and self._block not in _LASTING:
+            self._enter(Section.FINDINGS, level)
+        self._filled = self._paused = False
+        self._labelled = section is None and self._block not in _SILENT
+        if self._labelled:
+            self.sentences.append(Sentence(start, start + len(line), self._block, is_label=True))
+        return True
+
+    def _enter(self, section: Section, level: int) -> None:
+        self._block, self._level = section, level
+        if section in _LASTING:
+            self._lasting = section
+
+    def _end_list(self, line: str) -> None:
+        """A blank line ends what a label or a lesser heading began, unless the list goes on."""
+        if self._paused and not _BULLET.match(line):
+            self._labelled = False
+            if self._block is not Section.ADVICE:
+                self._block = self._lasting
+        self._filled, self._paused = True, False
+
+    def _line(self, start: int, end: int) -> None:
+        text, section = self._text, self._block
+        for match in _BOUNDARY.finditer(text, start, end):
+            mark, after = match[0], match.end()
+            if mark == ":" or mark == GAP_MARK:
+                start, section = self._inline_heading(start, match.start(), section, mark)
+                continue
+            self._add(start, after if mark[0] == "?" else after - 1, section)
+            start = after
+            if section is Section.PREAMBLE and mark != ";" and self._runs_on(start, end):
+                section = self._lasting
+        self._add(start, end, section)
+
+    def _runs_on(self, start: int, end: int) -> bool:
+        """Whether the report itself follows a history on its line, with no heading of its own."""
+        rest = self._text[start : start + 400]
+        return end >= len(self._text) - 1 and ":" not in rest
+
+    def _inline_heading(self, start: int, end: int, now: Section, mark: str) -> tuple[int, Section]:
+        """Where the sentence starts and which section it is in, given a label that ends here."""
+        near = max(start, end - _MAX_LABEL)
+        found = _LABEL_START.search(self._text, near, end)
+        label = found[0] if found else ""
+        section = self._section(label, share=0.4 if mark == ":" else 0.99)
+        if section is None:
+            if mark == ":" and self._block is Section.PREAMBLE and now is Section.PREAMBLE:
+                self._block = now = self._lasting
+            return start, now
+        if section is now and found and found.start() > start:
+            return start, now
+        self._add(start, end - len(label), now)
+        if section in _LASTING:
+            self._enter(section, _LOWEST_LEVEL)
+            self._labelled = self._labelled and section is now
+        # "Right lung findings:" heads a section, and names a side too.
+        return (end - len(label) if section is Section.FINDINGS and self._placed(label) else end + 1), section
+
+    def _placed(self, label: str) -> bool:
+        return " " in label.strip() and any(t.role == SIDE for t, _, _ in self._lexicon.terms.find(label))
+
+    def _section(self, label: str, share: float) -> Section | None:
+        """The section that a label names, if such words make up over `share` of it."""
+        words = self._lexicon.headings.find(label)
+        if not words:
+            return None
+        if len(words) == 1 and words[0][2] - words[0][1] == len(label.strip()):
+            return words[0][0]
+        section = min((word[0] for word in words), key=_RANK.index)
+        if section in _LASTING and words[-1][2] == len(label.rstrip()) and share < 0.5:
+            share = 0.0
+        if sum(end - start for _, start, end in words) <= share * len(_LETTER.findall(label)):
+            return None
+        # "What is pneumonia" is a heading, and "no pneumothorax seen" is not.
+        explains = section is Section.ADVICE and not _LETTER.search(label, 0, words[0][1])
+        if not explains and any(t.role == FINDING for t, _, _ in self._lexicon.terms.find(label)):
+            return None
+        return section
+
+    def _add(self, start: int, end: int, section: Section) -> None:
+        if end > start + 1 and section not in _SILENT:
+            self.sentences.append(Sentence(start, end, section, False, self._labelled))

@@ -1,0 +1,168 @@
+"""Which findings a phrase names: outright, or as a structure in a state."""
+
+from msgspec import Struct
+
+from cxreval.domain.facts import Assertion
+from cxreval.extraction.phrases import LISTED, PLACE, Phrase
+from cxreval.extraction.traits import Traits, note_change
+from cxreval.lexicon import Lexicon
+from cxreval.lexicon import roles as r
+from cxreval.lexicon.entries import Anatomy, Concept, State, System
+
+_NEARBY = 4
+"""How many phrases away a state looks for its structure."""
+_SIMPLE = r.ANATOMY | PLACE | r.FILLER | r.OTHERWISE | r.TECHNIQUE | r.CHANGE
+
+
+class Mention(Struct, gc=False):
+    concept: Concept
+    assertion: Assertion
+    phrase: Phrase
+    traits: Traits
+    plural: bool = False
+    implied: bool = False
+    """Denied by calling a structure normal."""
+    sentence: int = 0
+    in_conclusion: bool = False
+    explains: int | None = None
+
+
+Named = tuple[Concept, Phrase]
+"""A finding, with the phrase that says where it is."""
+
+
+def compose(
+    phrases: list[Phrase], index: int, traits: Traits, last: Mention | None, lexicon: Lexicon
+) -> list[Named]:
+    """The findings that a phrase's states amount to. Other states go into its traits."""
+    phrase = phrases[index]
+    named: list[Named] = []
+    for position, (term, _, _) in enumerate(phrase.tokens):
+        if term.role != r.STATE:
+            continue
+        state: State = term.value
+        found = _in_phrase(phrases, index, position, lexicon)
+        if not found and not phrase.mask & r.FINDING and not named:
+            found = _in_neighbours(phrases, index, state, lexicon) or _unaided(
+                phrase, state, traits, last, lexicon
+            )
+        if found:
+            named += found
+        else:
+            _as_trait(state, phrase, traits)
+    return named
+
+
+def subjects(phrases: list[Phrase], index: int) -> list[Phrase]:
+    """The phrases just before this one that only name a structure: "heart, hila and ..."."""
+    listed = []
+    while index and phrases[index].joint & (LISTED | r.COMMA | r.COLON) and len(listed) < 12:
+        index -= 1
+        mask = phrases[index].mask
+        if not mask & r.ANATOMY or mask & ~_SIMPLE or phrases[index].understood:
+            break
+        listed.append(phrases[index])
+    return listed
+
+
+def parts_of(phrase: Phrase) -> list[Anatomy]:
+    return [term.value for term, _, _ in phrase.tokens if term.role == r.ANATOMY]
+
+
+def _in_phrase(phrases: list[Phrase], index: int, position: int, lexicon: Lexicon) -> list[Named]:
+    phrase = phrases[index]
+    if not phrase.mask & r.ANATOMY:
+        return []
+    tokens, formed = phrase.tokens, lexicon.formed
+    state = tokens[position][0].value.id
+    fitting = [
+        at
+        for at, (term, _, _) in enumerate(tokens)
+        if term.role == r.ANATOMY and (term.value.id, state) in formed
+    ]
+    # In "mediastinal lymph nodes", the last structure is the one that is meant.
+    fitting = [at for at in fitting if at + 1 not in fitting or tokens[at + 1][1] - tokens[at][2] > 1]
+    if not fitting:
+        return []
+    at = min(fitting, key=lambda at: abs(at - position))
+    concept = formed[tokens[at][0].value.id, state]
+    if phrase.mask & r.FINDING and _describes_the_finding(phrase, at, position, concept):
+        return []
+    others = subjects(phrases, index) if at < position else _objects(phrases, index)
+    return [(concept, phrase), *_formed_in(others, state, lexicon)]
+
+
+def _describes_the_finding(phrase: Phrase, part: int, state: int, concept: Concept) -> bool:
+    """As in "large hilar mass", where it is not the hilum that is large."""
+    tokens = phrase.tokens
+    head = next(at for at, (term, _, _) in enumerate(tokens) if term.role == r.FINDING)
+    if min(part, state) < head < max(part, state):
+        return True
+    if head < part:
+        return False
+    return state < part or (head == state + 1 and tokens[head][0].value.system is concept.system)
+
+
+def _objects(phrases: list[Phrase], index: int) -> list[Phrase]:
+    """As in "prominence of the hila and the mediastinum"."""
+    following = phrases[index + 1 : index + 3]
+    if not following or not following[0].joint & LISTED or following[0].mask & ~_SIMPLE:
+        return []
+    # In "enlarged heart and aorta and hila are normal", the aorta starts another list.
+    return [] if len(following) > 1 and following[1].joint & LISTED else following[:1]
+
+
+def _formed_in(others: list[Phrase], state: str, lexicon: Lexicon) -> list[Named]:
+    named = []
+    for other in others:
+        for part in reversed(parts_of(other)):
+            if concept := lexicon.formed.get((part.id, state)):
+                other.understood = True
+                named.append((concept, other))
+                break
+    return named
+
+
+def _in_neighbours(phrases: list[Phrase], index: int, state: State, lexicon: Lexicon) -> list[Named]:
+    """As in 肺纹理增多、增粗, and in "tortuous and calcified aorta"."""
+    phrase = phrases[index]
+    if phrase.mask & (r.ANATOMY | r.DESCRIPTOR) and not phrase.joint & r.COLON:
+        return []
+    for at in range(index - 1, max(-1, index - 1 - _NEARBY), -1):
+        before = phrases[at]
+        if before.mask & (r.FINDING | r.THING) or phrases[at + 1].joint & r.BUT:
+            break
+        if before.mask & r.ANATOMY:
+            others = [before, *subjects(phrases, at)]
+            if named := _formed_in(others, state.id, lexicon):
+                return named
+            break
+    for after in phrases[index + 1 : index + 1 + _NEARBY]:
+        if not after.joint & (LISTED | r.COMMA) or after.mask & r.FINDING:
+            break
+        if after.mask & r.ANATOMY:
+            return _formed_in([after], state.id, lexicon) if after.mask & r.STATE else []
+    return []
+
+
+def _unaided(
+    phrase: Phrase, state: State, traits: Traits, last: Mention | None, lexicon: Lexicon
+) -> list[Named]:
+    """With no structure named, a state follows the finding before it, or stands for itself."""
+    if last is not None and not traits.placed and not traits.parts:
+        system = last.concept.system
+        inside = system is System.LUNG and (state.descriptor or state.change)
+        if inside and not (state.alone and phrase.joint & LISTED):
+            return []
+        if not state.change and (concept := lexicon.formed.get((system.value, state.id))):
+            return [(concept, phrase)] if system is System.PLEURA or state.alone else []
+    return [(lexicon.concepts[state.alone], phrase)] if state.alone else []
+
+
+def _as_trait(state: State, phrase: Phrase, traits: Traits) -> None:
+    if state.descriptor:
+        traits.descriptors += (state.descriptor,)
+    if state.severity:
+        traits.severity = traits.severity or state.severity
+    if state.change:
+        note_change(traits, phrase, state.change)

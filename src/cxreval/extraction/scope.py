@@ -1,0 +1,177 @@
+"""Which phrases a denial, a hedge or an aside reaches."""
+
+from collections.abc import Callable
+
+from cxreval.domain.facts import Assertion
+from cxreval.extraction.phrases import LISTED, PLACE, QUALITY, STATEMENT, Phrase
+from cxreval.lexicon import roles as r
+
+PRESENT, POSSIBLE, ABSENT = Assertion.PRESENT, Assertion.POSSIBLE, Assertion.ABSENT
+
+_CUES = r.DENY | r.HEDGE | r.NOT
+_SILENCERS = r.ADVICE | r.ASIDE | r.GENERAL
+_SPECIFIC = r.SIDE | r.REGION | r.SEVERITY | r.CHANGE | r.NUMBER
+_CONTENT = STATEMENT | r.DESCRIPTOR | r.CHANGE | r.TREND | r.ANATOMY | r.EARLIER | r.NUMBER
+_MAX_LIST = 24
+
+IsPlain = Callable[[Phrase], bool]
+"""Whether a phrase has no word that the lexicon lacks."""
+
+
+def settle(phrases: list[Phrase], mask: int, chinese: bool, is_plain: IsPlain) -> None:
+    """Give each phrase its assertion, or silence it. `mask` has every role in the sentence."""
+    if mask & _SILENCERS:
+        _silence(phrases, mask, chinese)
+    if mask & _CUES:
+        _spread_cues(phrases, chinese, is_plain)
+    if len(phrases) > 1:
+        _hedge_alternatives(phrases)
+
+
+def _spread_cues(phrases: list[Phrase], chinese: bool, is_plain: IsPlain) -> None:
+    scope = PRESENT
+    for index, phrase in enumerate(phrases):
+        cue = _own_cue(phrase) if phrase.mask & _CUES else None
+        if cue is None:
+            if scope is not PRESENT and not _continues(phrases, index, scope, chinese):
+                scope = PRESENT
+            phrase.assertion = scope
+        elif index and _points_back(phrases, index, is_plain):
+            _apply_backwards(phrases, index, cue, chinese, is_plain)
+            scope = PRESENT
+        elif scope is ABSENT and phrase.joint == r.TOUCH:
+            phrase.assertion = ABSENT  # No opacity to suggest pneumonia.
+        else:
+            phrase.assertion = cue
+            scope = PRESENT if phrase.mask & _CUES == r.NOT else cue
+
+
+def _own_cue(phrase: Phrase) -> Assertion | None:
+    mask, tokens = phrase.mask, phrase.tokens
+    if mask & r.DENY and not _denies_only_change(phrase):
+        return ABSENT
+    if mask & r.NOT:
+        for (term, _, end), (following, start, _) in zip(tokens, tokens[1:], strict=False):
+            if term.role == r.NOT and start == end and following.role & (STATEMENT | QUALITY):
+                return ABSENT
+    hedges = [term.value for term, _, _ in tokens if term.role == r.HEDGE]
+    return next((hedge for hedge in hedges if hedge is not PRESENT), PRESENT) if hedges else None
+
+
+def _denies_only_change(phrase: Phrase) -> bool:
+    """As in "no change in the effusion", and "not seen on the earlier film"."""
+    if phrase.mask & r.TREND:
+        return True
+    return bool(phrase.mask & r.EARLIER and not phrase.mask & (STATEMENT | r.CHANGE))
+
+
+def _continues(phrases: list[Phrase], index: int, scope: Assertion, chinese: bool) -> bool:
+    """Whether a phrase is one more item in the list that a cue opened."""
+    phrase = phrases[index]
+    joint, mask = phrase.joint, phrase.mask
+    if joint & (r.BUT | r.STOP | r.WITH):
+        return False
+    if joint & r.OR:
+        return True
+    if joint & r.COLON:
+        return not phrases[index - 1].mask & (r.FINDING | r.STATE | r.NORMAL | r.ANATOMY)
+    if mask & r.NORMAL or (chinese and mask & r.VERB):
+        return False
+    if joint & (r.LIST | r.TOUCH):
+        return not (mask & r.SIDE and mask & r.SEVERITY)
+    if _list_is_closed(phrases, index, chinese):
+        return True
+    if joint & r.AND:
+        return not mask & _SPECIFIC and not (mask & r.VERB and mask & r.STATE)
+    bare = not mask & (_SPECIFIC | r.VERB | r.STATE | r.DESCRIPTOR)
+    return bare and not chinese and (scope is ABSENT or bool(mask & r.FINDING))
+
+
+def _list_is_closed(phrases: list[Phrase], index: int, chinese: bool) -> bool:
+    """Whether an "or" further on shows that this comma is a list's."""
+    for phrase in phrases[index : index + _MAX_LIST]:
+        if phrase.joint & (r.BUT | r.STOP | r.WITH | r.COLON) or phrase.mask & r.HEDGE:
+            return False
+        if phrase.joint & r.OR:
+            return True
+        if phrase.mask & (r.VERB | r.DENY | r.NORMAL) or (chinese and phrase.mask & _SPECIFIC):
+            return False
+    return False
+
+
+def _points_back(phrases: list[Phrase], index: int, is_plain: IsPlain) -> bool:
+    """A cue with nothing after it speaks of what came before: 气胸待排, "is not seen"."""
+    phrase = phrases[index]
+    if phrase.mask & (_CONTENT & ~r.THING) or not is_plain(phrase):
+        return False
+    if phrase.mask & PLACE and not phrase.joint & (r.TOUCH | r.COLON):
+        return False
+    if phrase.mask & r.THING and not phrase.joint & r.COLON:
+        return False
+    following = phrases[index + 1].joint if index + 1 < len(phrases) else 0
+    if following & r.COLON and not phrase.joint & r.TOUCH:
+        return False
+    return not (following & LISTED and not following & r.COMMA and phrase.mask & QUALITY)
+
+
+def _apply_backwards(
+    phrases: list[Phrase], index: int, cue: Assertion, chinese: bool, is_plain: IsPlain
+) -> None:
+    phrase = phrases[index]
+    phrase.understood = True
+    target = index - 1
+    while target > max(0, index - 4) and _is_filler(phrases[target], is_plain):
+        target -= 1
+    phrases[target].end = phrase.end if target == index - 1 else phrases[target].end
+    commas = False
+    for at in range(target, max(-1, target - _MAX_LIST), -1):
+        earlier = phrases[at]
+        if at < target and earlier.mask & (r.DENY | r.VERB | r.NORMAL):
+            return
+        if earlier.assertion is not ABSENT and cue is not PRESENT:
+            earlier.assertion = cue
+        commas = commas or (bool(earlier.joint & LISTED) and cue is ABSENT and not chinese)
+        joined = earlier.joint & LISTED or (commas and earlier.joint == r.COMMA)
+        if not joined or earlier.mask & r.HEDGE or earlier.joint & (r.STOP | r.BUT):
+            return
+
+
+def _is_filler(phrase: Phrase, is_plain: IsPlain) -> bool:
+    return not phrase.mask & _CONTENT and is_plain(phrase)
+
+
+def _hedge_alternatives(phrases: list[Phrase]) -> None:
+    """Of "atelectasis or scarring", neither is certain."""
+    for before, phrase in zip(phrases, phrases[1:], strict=False):
+        if phrase.joint & r.OR and phrase.mask & r.FINDING and before.mask & r.FINDING:
+            for alternative in (before, phrase):
+                if alternative.assertion is PRESENT:
+                    alternative.assertion = Assertion.PROBABLE
+
+
+def _silence(phrases: list[Phrase], mask: int, chinese: bool) -> None:
+    if mask & r.GENERAL and not mask & r.SIDE:
+        _silence_general(phrases)
+    advising = aside = False
+    for index, phrase in enumerate(phrases):
+        if phrase.mask & r.ADVICE:
+            advising = True
+        elif phrase.joint & r.STOP or (chinese and phrase.joint & r.COMMA and phrase.mask & r.SIDE):
+            advising = False
+        aside = bool(phrase.mask & r.ASIDE or (aside and phrase.joint & (LISTED | r.TOUCH)))
+        if advising or aside:
+            phrase.silent = True
+        if phrase.mask & r.ASIDE and phrase.joint & r.COLON and index:
+            phrases[index - 1].silent = True
+
+
+def _silence_general(phrases: list[Phrase]) -> None:
+    """From the start of the clause that generalises, to the end of the sentence."""
+    first = next(n for n, phrase in enumerate(phrases) if phrase.mask & r.GENERAL)
+    while first and not phrases[first].joint & (r.BUT | r.STOP):
+        first -= 1
+        if phrases[first].mask & (r.SEVERITY | r.NUMBER | r.NORMAL) and phrases[first + 1].joint & r.COMMA:
+            first += 1
+            break
+    for phrase in phrases[first:]:
+        phrase.silent = True

@@ -1,0 +1,130 @@
+"""What the findings of one sentence have in common, though it is said only once."""
+
+from cxreval.domain.facts import Change, Side
+from cxreval.extraction.mentions import Mention
+from cxreval.extraction.phrases import LISTED, PLACE, Phrase
+from cxreval.extraction.scope import ABSENT
+from cxreval.lexicon import Lexicon
+from cxreval.lexicon import roles as r
+from cxreval.lexicon.entries import Laterality, System
+
+_CHEST = (System.LUNG, System.PLEURA)
+_OPPOSITE = {Side.LEFT: Side.RIGHT, Side.RIGHT: Side.LEFT}
+_SAME_LIST = LISTED | r.TOUCH
+
+
+def related(one: System, other: System) -> bool:
+    return one is other or (one in _CHEST and other in _CHEST)
+
+
+def place_trails(phrase: Phrase) -> bool:
+    """Whether the place follows the finding, as in "scarring at the left base"."""
+    return _follows_finding(phrase, PLACE | r.ANATOMY)
+
+
+def share(mentions: list[Mention], chinese: bool, lexicon: Lexicon) -> None:
+    for before, mention in zip(mentions, mentions[1:], strict=False):
+        if before.phrase.mask & r.FINDING and _is_label(before, mention):
+            _answer_label(before, mention, lexicon)
+    if all(mention.assertion is ABSENT and not mention.traits.side for mention in mentions):
+        return
+    stated = [mention for mention in mentions if not mention.implied]
+    for after, mention in zip(stated[::-1], stated[-2::-1], strict=False):
+        _from_later(mention, after)
+    before = None
+    for mention in stated:
+        if before is not None:
+            _from_earlier(mention, before, chinese)
+        if mention.concept.laterality is not Laterality.MIDLINE or mention.traits.change:
+            if before is None or mention.assertion is not ABSENT or mention.traits.side:
+                before = mention
+
+
+def _follows_finding(phrase: Phrase, roles: int) -> bool:
+    seen = False
+    for term, _, _ in phrase.tokens:
+        if seen and term.role & roles:
+            return True
+        seen = seen or term.role == r.FINDING
+    return False
+
+
+def _is_label(label: Mention, value: Mention) -> bool:
+    bare = not label.phrase.mask & (r.SIDE | r.SEVERITY | r.VERB | r.HEDGE | r.DENY)
+    return bare and bool(value.phrase.joint & r.COLON)
+
+
+def _answer_label(label: Mention, value: Mention, lexicon: Lexicon) -> None:
+    """In "Effusion: the angles are sharp", the label only asks."""
+    concept, other = label.concept, value.concept
+    if concept.category is other.category or other.id in lexicon.signs[concept.id]:
+        label.assertion = value.assertion
+
+
+def _from_later(mention: Mention, after: Mention) -> None:
+    """ "Atelectasis or scarring at the left base"; "the tube and the line have been removed"."""
+    phrase, traits = after.phrase, mention.traits
+    if not phrase.joint & _SAME_LIST or mention.assertion is ABSENT or mention.phrase.mask & r.VERB:
+        return
+    alike = related(mention.concept.system, after.concept.system)
+    if alike and not traits.placed and after.traits.placed and _ends_list(after):
+        traits.take_place(after.traits)
+    changed_later = _follows_finding(phrase, r.CHANGE | r.TREND | r.STATE) or not phrase.mask & (
+        r.CHANGE | r.TREND | r.STATE
+    )
+    if not traits.change and changed_later and (alike or after.traits.change is not Change.RESOLVED):
+        traits.change = after.traits.change
+
+
+def _ends_list(mention: Mention) -> bool:
+    """Whether its place closes a list, or has come to it from one that does."""
+    return place_trails(mention.phrase) or not mention.phrase.mask & PLACE
+
+
+def _from_earlier(mention: Mention, before: Mention, chinese: bool) -> None:
+    traits, earlier, joint = mention.traits, before.traits, mention.phrase.joint
+    if mention.assertion is ABSENT:
+        # A denial takes a side only from its own list: 右肺未见实变、积液.
+        if before.assertion is ABSENT and joint & _SAME_LIST and earlier.side and not traits.side:
+            mention.traits = type(traits)(side=earlier.side, change=traits.change)
+        return
+    if before.assertion is ABSENT:
+        return
+    if traits.relation and earlier.side:
+        traits.side = earlier.side if traits.relation == "same" else _OPPOSITE.get(earlier.side)
+    if joint & _SAME_LIST or (joint == r.COMMA and not chinese):
+        _share_change(mention, before)
+    if mention.concept.laterality is Laterality.MIDLINE or not _stays_in_place(mention, before, chinese):
+        return
+    same_place = not traits.placed and related(mention.concept.system, before.concept.system)
+    if same_place and (mention.concept.system is before.concept.system or mention.phrase.mask & r.HEDGE):
+        parts = traits.parts
+        traits.take_place(earlier)
+        traits.parts = parts or earlier.parts
+    elif not traits.side and not (traits.plural or mention.plural):
+        traits.side = earlier.side
+
+
+def _share_change(mention: Mention, before: Mention) -> None:
+    """ "Removal of the tube and the line"; "worsening oedema and effusions"."""
+    leads = not _follows_finding(before.phrase, r.CHANGE | r.TREND | r.STATE)
+    alike = related(mention.concept.system, before.concept.system)
+    if leads and alike and not mention.traits.change and not mention.phrase.mask & (r.VERB | r.SEVERITY):
+        mention.traits.change = before.traits.change
+
+
+def _stays_in_place(mention: Mention, before: Mention, chinese: bool) -> bool:
+    """Whether a finding that gives no side is on the side of the one before it."""
+    phrase = mention.phrase
+    joint = phrase.joint
+    if phrase is before.phrase or (phrase.mask & r.HEDGE and not joint & r.BUT):
+        return True
+    if joint & r.BUT:
+        return bool(phrase.mask & r.HEDGE)
+    explained = phrase.assertion is not mention.assertion.PRESENT or joint & (r.OR | r.WITH)
+    if mention.concept.laterality is Laterality.DIFFUSE and before.traits.side is not Side.BILATERAL:
+        return bool(explained or (chinese and joint & _SAME_LIST))
+    if chinese or explained:
+        return True
+    alike = related(mention.concept.system, before.concept.system)
+    return alike and bool(joint & (_SAME_LIST | r.COLON | r.STOP))

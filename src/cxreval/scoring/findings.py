@@ -1,0 +1,261 @@
+"""From mentions to findings, so that one thing on the film counts once."""
+
+from collections.abc import Mapping, Sequence
+
+from msgspec import Struct
+
+from cxreval.domain.facts import Assertion, Box, Category, Change, Fact, Priority, Severity, Side, Span
+from cxreval.lexicon.entries import Concept, Laterality, System
+from cxreval.scoring.likeness import Likeness, agreement
+
+CERTAINTY = {Assertion.POSSIBLE: 0, Assertion.PROBABLE: 1, Assertion.PRESENT: 2}
+PRIORITY = {priority: rank for rank, priority in enumerate(Priority)}
+
+_MAX_SPANS = 16
+_SIDES = (Side.LEFT, Side.RIGHT)
+
+
+class Finding(Struct, gc=False):
+    """One thing on one side, with every name that the report gives it."""
+
+    concept: Concept
+    side: Side | None
+    names: dict[str, Assertion]
+    spans: list[Span]
+    first: int
+    """The index of its first fact."""
+    sentences: set[int]
+    regions: tuple[str, ...] = ()
+    descriptors: tuple[str, ...] = ()
+    severity: Severity | None = None
+    size_mm: float | None = None
+    change: Change | None = None
+    bbox: Box | None = None
+    concluded_at: int | None = None
+    """The index of its first fact in the conclusion."""
+    given_priority: Priority | None = None
+    explains: frozenset[str] = frozenset()
+    """The signs that the text ties it to."""
+    diagnoses: tuple[str, ...] = ()
+    """The names that no other name explains or refines."""
+    assertion: Assertion = Assertion.PRESENT
+    priority: Priority = Priority.LOW
+    weight: float = 0.0
+    share: float = 1.0
+    """Each half of a bilateral finding has half its weight."""
+    twin: "Finding | None" = None
+
+    def absorb(self, other: "Finding") -> None:
+        for name, assertion in other.names.items():
+            if CERTAINTY[assertion] >= CERTAINTY[self.names.get(name, assertion)]:
+                self.names[name] = assertion
+        self.spans += [span for span in other.spans if span not in self.spans]
+        del self.spans[_MAX_SPANS:]
+        self.first = min(self.first, other.first)
+        self.sentences |= other.sentences
+        self.explains |= other.explains
+        if other.regions:
+            self.regions = tuple(dict.fromkeys(self.regions + other.regions))
+        if other.descriptors:
+            self.descriptors = tuple(dict.fromkeys(self.descriptors + other.descriptors))
+        self.severity = self.severity or other.severity
+        self.size_mm = self.size_mm or other.size_mm
+        self.bbox = self.bbox or other.bbox
+        if other.change and self.change in (None, Change.STABLE):
+            self.change = other.change
+        if self.concluded_at is None:
+            self.concluded_at = other.concluded_at
+        given = [priority for priority in (self.given_priority, other.given_priority) if priority]
+        self.given_priority = max(given, key=PRIORITY.__getitem__, default=None)
+
+
+def gather(
+    facts: Sequence[Fact], given: Mapping[int, Priority], likeness: Likeness, longest_differential: int
+) -> list[Finding]:
+    """`given` has the priority that a gold object gives to the facts of a sentence."""
+    findings = _by_concept(facts, given, likeness)
+    if len(findings) > 1:
+        findings = _join_synonyms(findings, likeness)
+    if len(findings) > 1:
+        findings = _join_signs(findings, likeness)
+        findings = _join_differentials(findings, likeness, longest_differential)
+        _pair_sides(findings, likeness)
+    for finding in findings:
+        finding.diagnoses = _diagnoses(finding, likeness)
+    return findings
+
+
+def _by_concept(facts: Sequence[Fact], given: Mapping[int, Priority], likeness: Likeness) -> list[Finding]:
+    """One finding a concept and side. Whatever follows is bounded by the size of the lexicon."""
+    found: dict[tuple[str, Side | None], Finding] = {}
+    concepts = likeness.lexicon.concepts
+    for index, fact in enumerate(facts):
+        if fact.assertion is Assertion.ABSENT:
+            continue
+        explains = frozenset() if fact.explains is None else frozenset((facts[fact.explains].concept,))
+        for side in _SIDES if fact.side is Side.BILATERAL else (fact.side,):
+            finding = Finding(
+                concepts[fact.concept],
+                side,
+                {fact.concept: fact.assertion},
+                [fact.span],
+                index,
+                {fact.sentence},
+                fact.regions,
+                fact.descriptors,
+                fact.severity,
+                fact.size_mm,
+                fact.change,
+                fact.bbox,
+                index if fact.in_conclusion else None,
+                given.get(fact.sentence),
+                explains,
+            )
+            if (earlier := found.setdefault((fact.concept, side), finding)) is not finding:
+                _prefer_specific(earlier, fact)
+                earlier.absorb(finding)
+    return list(found.values())
+
+
+def _prefer_specific(earlier: Finding, fact: Fact) -> None:
+    """Of several nodules, the largest gives the size."""
+    if fact.size_mm and earlier.size_mm and not fact.in_conclusion:
+        earlier.size_mm = max(earlier.size_mm, fact.size_mm)
+
+
+def _join_synonyms(findings: list[Finding], likeness: Likeness) -> list[Finding]:
+    """A mention with no side joins each side that has the finding."""
+    joined: list[Finding] = []
+    for finding in sorted(findings, key=_order_of_joining):
+        kin = likeness.kin(finding.concept.id)
+        homes = [
+            other
+            for other in joined
+            if not kin.isdisjoint(other.names)
+            and (finding.side is None or finding.side is other.side)
+            and (finding.concept.id in other.names or may_coincide(finding, other, likeness))
+        ]
+        for home in homes[:1] if finding.concept.group and finding.side else homes:
+            home.absorb(finding)
+        if not homes:
+            joined.append(finding)
+    return joined
+
+
+def _order_of_joining(finding: Finding) -> tuple[bool, bool]:
+    """Vague mentions come last, so that they never tie two different things together."""
+    return finding.side is None, finding.concept.group
+
+
+def _join_signs(findings: list[Finding], likeness: Likeness) -> list[Finding]:
+    kept = list(findings)
+    for sign in findings:
+        homes = [other for other in kept if other is not sign and _explains(other, sign, likeness)]
+        if not homes:
+            continue
+        best = max(homes, key=lambda home: (bool(home.explains & sign.names.keys()), _certainty(home)))
+        kept = [other for other in kept if other is not sign]
+        for home in homes:
+            if home is best or (home.side is not best.side and sign.side is None):
+                _take_sign(home, sign, kept)
+            elif home.explains & sign.names.keys():
+                home.regions = home.regions or sign.regions
+                home.sentences |= sign.sentences
+    return kept
+
+
+def _take_sign(home: Finding, sign: Finding, kept: list[Finding]) -> None:
+    sided = home.concept.laterality is not Laterality.MIDLINE
+    if home.side is None and sign.side and sided:
+        # The diagnosis named no side, so it may be needed for the other one too.
+        twin = next((f for f in kept if f.side and f.side is not sign.side and f.concept is sign.concept), None)
+        home.side = None if twin or home.concept.laterality is Laterality.DIFFUSE else sign.side
+    home.absorb(sign)
+
+
+def _explains(diagnosis: Finding, sign: Finding, likeness: Likeness) -> bool:
+    if diagnosis.side and sign.side and diagnosis.side is not sign.side:
+        return False
+    for name in diagnosis.names:
+        signs = likeness.signs(name)
+        if signs and signs.issuperset(sign.names):
+            break
+    else:
+        return False
+    if sign.concept.category is Category.OTHER or diagnosis.explains & sign.names.keys():
+        return may_coincide(diagnosis, sign, likeness)
+    # An opacity beside an effusion is a finding of its own, unless the text ties them.
+    near = diagnosis.concept.system is sign.concept.system
+    plain = sign.concept.category in (Category.OPACITY, Category.MARKINGS, Category.BLUNTING)
+    return near and plain and may_coincide(diagnosis, sign, likeness)
+
+
+def _join_differentials(findings: list[Finding], likeness: Likeness, longest: int) -> list[Finding]:
+    """Alternatives for one shadow are one finding, up to the length of an honest list."""
+    kept: list[Finding] = []
+    counts: dict[int, int] = {}
+    for finding in sorted(findings, key=lambda finding: (-_certainty(finding), finding.first)):
+        home = None
+        if _certainty(finding) < CERTAINTY[Assertion.PRESENT]:
+            home = next((other for other in kept if _is_alternative(finding, other, likeness)), None)
+        if home is None or counts.get(id(home), 1) >= longest:
+            kept.append(finding)
+        else:
+            counts[id(home)] = counts.get(id(home), 1) + 1
+            home.absorb(finding)
+    return sorted(kept, key=lambda finding: finding.first)
+
+
+def _is_alternative(finding: Finding, other: Finding, likeness: Likeness) -> bool:
+    if finding.side is not other.side and finding.side is not None:
+        return False
+    if finding.explains & other.names.keys():
+        return True
+    together = not finding.sentences.isdisjoint(other.sentences)
+    hedged = any(assertion is not Assertion.PRESENT for assertion in other.names.values())
+    lung = finding.concept.system is other.concept.system is System.LUNG
+    signs = likeness.signs(finding.concept.id) | {finding.concept.id}
+    return together and hedged and lung and not signs.isdisjoint(likeness.signs(other.concept.id))
+
+
+def _pair_sides(findings: list[Finding], likeness: Likeness) -> None:
+    for left in findings:
+        if left.side is Side.LEFT:
+            kin = likeness.kin(left.concept.id)
+            for right in findings:
+                if right.side is Side.RIGHT and right.twin is None and not kin.isdisjoint(right.names):
+                    left.twin, right.twin = right, left
+                    left.share = right.share = 0.5
+                    break
+
+
+def _diagnoses(finding: Finding, likeness: Likeness) -> tuple[str, ...]:
+    names = finding.names
+    if len(names) == 1:
+        return tuple(names)
+    lineage = likeness.lexicon.lineage
+    lesser = {sign for name in names for sign in likeness.signs(name).intersection(names)}
+    lesser.update(
+        ancestor
+        for name, assertion in names.items()
+        for ancestor in lineage[name][1:]
+        if ancestor in names and CERTAINTY[assertion] >= CERTAINTY[names[ancestor]]
+    )
+    return tuple(name for name in names if name not in lesser) or tuple(names)
+
+
+def _certainty(finding: Finding) -> int:
+    return CERTAINTY[finding.names[finding.concept.id]]
+
+
+def may_coincide(one: Finding, other: Finding, likeness: Likeness) -> bool:
+    """Whether nothing places them at different heights in the lung."""
+    if not one.regions or not other.regions:
+        return True
+    table = likeness.lexicon.regions
+    first, second = (
+        [key for key in finding.regions if key in table and table[key].axis == "height"]
+        for finding in (one, other)
+    )
+    pairs = [(a, b) for a in first for b in second]
+    return not pairs or any(agreement(a, b, table, 1.0, 1.0) for a, b in pairs)

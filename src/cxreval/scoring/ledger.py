@@ -1,0 +1,184 @@
+"""The rubric's formula, kept so that every lost point can be traced to its cause."""
+
+from math import prod
+
+from msgspec import Struct
+
+from cxreval.domain.facts import Priority, Span
+from cxreval.domain.scores import Deduction, Dimension, Dimensions
+from cxreval.scoring.detail import Fault
+from cxreval.scoring.findings import PRIORITY
+from cxreval.scoring.logic import CHECKS, Check
+from cxreval.scoring.reports import Report
+from cxreval.scoring.rubric import Rubric
+
+_NEGLIGIBLE = 1e-9
+
+
+class Subject(Struct, frozen=True, gc=False):
+    """The finding that a loss is about."""
+
+    label: str
+    concept: str | None = None
+    priority: Priority | None = None
+    reference_span: Span | None = None
+    candidate_span: Span | None = None
+
+
+class _Loss(Struct, gc=False):
+    rule: str
+    dimension: Dimension
+    subject: Subject
+    message: str
+    weights: tuple[float, float, float] = (0.0, 0.0, 0.0)
+    """The priority weight lost in each of the first three dimensions."""
+    invented: float = 0.0
+    serious: float = 0.0
+    critical: float = 0.0
+    points: float = 0.0
+
+
+class Ledger:
+    def __init__(self, rubric: Rubric) -> None:
+        self._rubric = rubric
+        self._losses: list[_Loss] = []
+        self._reference = self._detectable = self._matched = 0.0
+        self._checks: list[Check] = []
+
+    def missed(self, subject: Subject, weight: float, rule: str, message: str, critical: float) -> None:
+        """`critical` is the share of a critical finding that was missed."""
+        counted = self._count(subject, weight)
+        lost = (counted, weight, weight)
+        self._losses.append(_Loss(rule, Dimension.DETECTION, subject, message, lost, critical=critical))
+
+    def matched(
+        self, subject: Subject, weight: float, overall: list[Fault], place: list[Fault], look: list[Fault]
+    ) -> None:
+        """`overall` faults cost in all three dimensions, and the others in their own."""
+        counted = self._count(subject, weight)
+        kept = 1.0
+        for rule, keeps, message in overall:
+            share, kept = kept * (1 - keeps), kept * keeps
+            lost = (counted * share, weight * share, weight * share)
+            dimension = Dimension.LOCALISATION if rule == "wrong_side" else Dimension.DETECTION
+            if rule == "wrong_side":
+                lost, place = (lost[0], lost[1] + weight * kept, lost[2]), []
+            self._losses.append(_Loss(rule, dimension, subject, message, lost))
+        self._matched += weight
+        for faults, dimension in ((place, Dimension.LOCALISATION), (look, Dimension.DESCRIPTION)):
+            left = weight * kept
+            for rule, keeps, message in faults:
+                share, left = left * (1 - keeps), left * keeps
+                lost = (0.0, share, 0.0) if faults is place else (0.0, 0.0, share)
+                self._losses.append(_Loss(rule, dimension, subject, message, lost))
+
+    def invented(self, subject: Subject, weight: float, rule: str, message: str, serious: float) -> None:
+        loss = _Loss(rule, Dimension.HALLUCINATION, subject, message, invented=weight, serious=serious)
+        self._losses.append(loss)
+
+    def checked(self, check: Check, subject: Subject) -> None:
+        self._checks.append(check)
+        if check.credit < 1:
+            weights = self._rubric.weights
+            points = weights.logic / self._all_weights * (1 - check.credit) / CHECKS
+            self._losses.append(_Loss(check.rule, Dimension.LOGIC, subject, check.message, points=points))
+
+    def close(self, truth: Report, answer: Report) -> tuple[float, Dimensions, tuple[Deduction, ...]]:
+        totals = (self._detectable, self._reference, self._reference)
+        logic = sum(check.credit for check in self._checks) / len(self._checks) if self._checks else None
+        if not self._losses:
+            detection, place, look = (1.0 if total else None for total in totals)
+            return 1.0, Dimensions(detection, place, look, logic, 0.0), ()
+        lost = [sum(loss.weights[n] for loss in self._losses) for n in range(3)]
+        detection, place, look = (
+            max(0.0, round(1 - part / total, 9)) if total else None
+            for part, total in zip(lost, totals, strict=True)
+        )
+        total = self._charge_content(totals)
+        total, hallucination = self._charge_inventions(total)
+        total = self._charge_critical_misses(total)
+        dimensions = Dimensions(detection, place, look, logic, hallucination)
+        return max(0.0, round(total, 9)), dimensions, self._deductions(truth, answer)
+
+    @property
+    def _all_weights(self) -> float:
+        weights = self._rubric.weights
+        return weights.detection + weights.localisation + weights.description + weights.logic
+
+    def _count(self, subject: Subject, weight: float) -> float:
+        """Add a reference finding, and return what it weighs for detection."""
+        floor = PRIORITY[self._rubric.total.detection_from]
+        counted = weight if PRIORITY[subject.priority or Priority.LOW] >= floor else 0.0
+        self._reference += weight
+        self._detectable += counted
+        return counted
+
+    def _charge_content(self, totals: tuple[float, float, float]) -> float:
+        weights, rest = self._rubric.weights, self._rubric.total.rest_of_film
+        own = (weights.detection, weights.localisation, weights.description)
+        first, second, third = (
+            weight / self._all_weights / (total + rest) if total else 0.0
+            for weight, total in zip(own, totals, strict=True)
+        )
+        for loss in self._losses:
+            loss.points += first * loss.weights[0] + second * loss.weights[1] + third * loss.weights[2]
+        return 1 - sum(loss.points for loss in self._losses)
+
+    def _charge_inventions(self, total: float) -> tuple[float, float]:
+        rules = self._rubric.invention
+        inventions = [loss for loss in self._losses if loss.invented]
+        if not inventions:
+            return total, 0.0
+        share = 0.0
+        if rules.proportional:
+            weights = [self._below_a_miss(loss.invented) for loss in inventions]
+            share = sum(weights) / (self._matched + rules.cushion + sum(weights))
+            _spread(total * share, inventions, weights)
+            total *= 1 - share
+        flat = min(rules.cap, rules.each * sum(loss.serious for loss in inventions))
+        _spread(min(flat, total), inventions, [loss.serious for loss in inventions])
+        return max(0.0, total - flat), min(1.0, round(share + flat, 9))
+
+    def _below_a_miss(self, weight: float) -> float:
+        """In a long report the formula would make an invention dearer than a miss. Hold it below."""
+        rubric = self._rubric
+        content = 1 - rubric.weights.logic / self._all_weights
+        miss = 0.98 * content * weight / (max(self._reference, weight) + rubric.total.rest_of_film)
+        if self._reference < 1 or miss >= 1:
+            return weight
+        return min(weight, miss / (1 - miss) * (self._reference + rubric.invention.cushion))
+
+    def _charge_critical_misses(self, total: float) -> float:
+        misses = [loss for loss in self._losses if loss.critical]
+        kept = prod(self._rubric.total.critical_miss_factor**loss.critical for loss in misses)
+        _spread(total * (1 - kept), misses, [loss.critical for loss in misses])
+        return float(total * kept)
+
+    def _deductions(self, truth: Report, answer: Report) -> tuple[Deduction, ...]:
+        """The two halves of a bilateral finding give one deduction."""
+        merged: dict[tuple[str, Subject, str], _Loss] = {}
+        for loss in self._losses:
+            if (first := merged.setdefault((loss.rule, loss.subject, loss.message), loss)) is not loss:
+                first.points += loss.points
+        return tuple(
+            Deduction(
+                loss.rule,
+                loss.dimension,
+                round(loss.points, 9),
+                f"{loss.subject.label}: {loss.message}",
+                loss.subject.concept,
+                loss.subject.priority,
+                loss.subject.reference_span,
+                truth.quote(loss.subject.reference_span),
+                loss.subject.candidate_span,
+                answer.quote(loss.subject.candidate_span),
+            )
+            for loss in sorted(merged.values(), key=lambda loss: -loss.points)
+            if loss.points > _NEGLIGIBLE
+        )
+
+
+def _spread(points: float, losses: list[_Loss], weights: list[float]) -> None:
+    if whole := sum(weights):
+        for loss, weight in zip(losses, weights, strict=True):
+            loss.points += points * weight / whole

@@ -1,0 +1,109 @@
+"""The three checks of clinical logic. Each is None where it does not apply."""
+
+from collections.abc import Iterator, Mapping
+
+from msgspec import Struct
+
+from cxreval.domain.facts import Assertion, Change, Fact, Priority, Side, Span
+from cxreval.lexicon import Lexicon
+from cxreval.scoring.findings import PRIORITY, Finding
+from cxreval.scoring.matching import Match
+from cxreval.scoring.reports import Report
+
+CHECKS = 3
+_URGENT = PRIORITY[Priority.HIGH]
+
+
+class Check(Struct, frozen=True, gc=False):
+    rule: str
+    credit: float
+    message: str = ""
+    finding: Finding | None = None
+    reference_span: Span | None = None
+    candidate_span: Span | None = None
+
+
+def checks(truth: Report, answer: Report, matches: Mapping[int, Match], lexicon: Lexicon) -> list[Check]:
+    """A fault that the reference itself has is not held against the answer."""
+    made = [_consistency(truth, answer, lexicon)]
+    if answer.reading.has_conclusion and answer.findings:
+        made += filter(None, (_conclusion(matches), _order(truth, answer)))
+    return made
+
+
+def denial_of(finding: Finding, facts: tuple[Fact, ...], lexicon: Lexicon) -> Fact | None:
+    """The fact that says that this finding is not there."""
+    lineage = lexicon.lineage[finding.concept.id]
+    for fact in facts:
+        if fact.assertion is Assertion.ABSENT and fact.concept in lineage and _covers(fact, finding):
+            return fact
+    return None
+
+
+def _covers(denial: Fact, finding: Finding) -> bool:
+    """ "No large effusion" does not deny a small one, nor "no new opacity" an old one."""
+    if denial.side not in (None, Side.BILATERAL, finding.side) or denial.size_mm:
+        return False
+    if denial.severity not in (None, finding.severity):
+        return False
+    if denial.change not in (None, Change.RESOLVED, finding.change):
+        return False
+    return {*denial.descriptors} <= {*finding.descriptors} and {*denial.regions} <= {*finding.regions}
+
+
+def _conclusion(matches: Mapping[int, Match]) -> Check | None:
+    """Only findings that the answer saw count here: a miss has been charged already."""
+    due = [
+        match
+        for match in matches.values()
+        if match.truth.concluded_at is not None and PRIORITY[match.truth.priority] > PRIORITY[Priority.LOW]
+    ]
+    left_out = [match for match in due if match.said.concluded_at is None]
+    if not left_out:
+        return Check("conclusion", 1.0) if due else None
+    credit = 1 - sum(m.truth.weight for m in left_out) / sum(m.truth.weight for m in due)
+    worst = max(left_out, key=lambda match: match.truth.weight)
+    message = "is described, but left out of the conclusion"
+    return Check("conclusion", credit, message, worst.truth, worst.truth.spans[-1], worst.said.spans[0])
+
+
+def _order(truth: Report, answer: Report) -> Check | None:
+    concluded = [finding for finding in answer.findings if finding.concluded_at is not None]
+    if len(concluded) < 2 or not any(PRIORITY[f.priority] >= _URGENT for f in concluded):
+        return None
+    buried = next(_buried(concluded), None)
+    if buried is None or next(_buried(truth.findings), None):
+        return Check("order", 1.0)
+    return Check("order", 0.0, "is concluded after a far lesser finding", buried, None, buried.spans[-1])
+
+
+def _buried(findings: list[Finding]) -> Iterator[Finding]:
+    """The most urgent finding, if the conclusion opens with one two grades below it."""
+    concluded = [finding for finding in findings if finding.concluded_at is not None]
+    if concluded:
+        first = min(concluded, key=lambda finding: finding.concluded_at or 0)
+        gravest = max(concluded, key=lambda finding: PRIORITY[finding.priority])
+        rank = PRIORITY[gravest.priority]
+        apart = max(first.sentences) != max(gravest.sentences)
+        if apart and rank >= _URGENT and rank - PRIORITY[first.priority] >= 2:
+            yield gravest
+
+
+def _consistency(truth: Report, answer: Report, lexicon: Lexicon) -> Check:
+    for finding, span in _contradictions(answer, lexicon):
+        if all(other.concept is not finding.concept for other, _ in _contradictions(truth, lexicon)):
+            return Check("contradiction", 0.0, "is both reported and denied", finding, None, span)
+    return Check("contradiction", 1.0)
+
+
+def _contradictions(report: Report, lexicon: Lexicon) -> Iterator[tuple[Finding, Span]]:
+    reading = report.reading
+    for finding in report.findings:
+        if finding.assertion is not Assertion.PRESENT:
+            continue
+        denial = denial_of(finding, reading.facts, lexicon)
+        # A tube that was taken out and another put in is no contradiction.
+        if denial and denial.change is not Change.RESOLVED and denial.sentence not in finding.sentences:
+            yield finding, denial.span
+        elif reading.all_clear and PRIORITY[finding.priority] >= _URGENT:
+            yield finding, reading.all_clear

@@ -1,0 +1,138 @@
+"""Which of the answer's findings stands for each of the reference's, and what is left over."""
+
+from msgspec import Struct
+
+from cxreval.domain.facts import Assertion, Category
+from cxreval.scoring.findings import Finding, may_coincide
+from cxreval.scoring.likeness import Likeness
+from cxreval.scoring.rubric import Rubric
+
+
+class Match(Struct, gc=False):
+    truth: Finding
+    said: Finding
+    credit: float
+    """For naming the finding, and with fitting certainty."""
+    likeness: float
+    """For naming it, whatever the certainty."""
+    only_possible: bool
+    """The answer merely allows what the reference is sure of."""
+    wrong_side: bool
+
+
+class Invention(Struct, gc=False):
+    said: Finding
+    diagnosis: str | None = None
+    """Set where the finding is real, and only this name for it is unsupported."""
+
+
+class Matcher:
+    def __init__(self, rubric: Rubric, likeness: Likeness) -> None:
+        self._likeness = likeness
+        self._credits = rubric.concepts
+        self._certainty = rubric.certainty
+
+    def match(
+        self, truths: list[Finding], answers: list[Finding]
+    ) -> tuple[dict[int, Match], list[Invention]]:
+        """Matches are keyed by the `id` of the reference's finding."""
+        options = [m for truth in truths for said in answers if (m := self._compare(truth, said))]
+        options.sort(key=self._preference, reverse=True)
+        matches: dict[int, Match] = {}
+        uses: dict[int, list[Match]] = {}
+        for option in options:
+            earlier = uses.get(id(option.said), ())
+            if id(option.truth) not in matches and self._may_use(option, earlier):
+                matches[id(option.truth)] = option
+                uses.setdefault(id(option.said), []).append(option)
+        inventions = []
+        for said in answers:
+            if id(said) in uses:
+                inventions += self._unsupported_names(said, uses[id(said)][0].truth, truths)
+            elif not any(option.said is said and self._supports(option) for option in options):
+                inventions.append(Invention(said))
+        return matches, inventions
+
+    def _compare(self, truth: Finding, said: Finding) -> Match | None:
+        table = self._certainty.credit
+        seen = named = likeness = 0.0
+        only_possible = False
+        for name, certainty in truth.names.items():
+            credits, by_certainty = self._likeness.credits(name), table[certainty]
+            sure = possible = 0.0
+            for other, assertion in said.names.items():
+                if credit := credits.get(other):
+                    if name in truth.diagnoses:
+                        likeness = max(likeness, credit)
+                    credit *= by_certainty[assertion]
+                    if assertion is Assertion.POSSIBLE:
+                        possible = max(possible, credit)
+                    else:
+                        sure = max(sure, credit)
+            # Seeing the sign, and raising the right diagnosis, is better than either alone.
+            credit = sure + (1 - sure) * possible if possible > sure / 2 else sure
+            seen = max(seen, credit)
+            if name in truth.diagnoses and credit > named:
+                named = credit
+                only_possible = certainty is Assertion.PRESENT and sure < self._credits.hit_from
+                only_possible = only_possible and possible > 0
+        if not seen:
+            return None
+        firmness = max(self._certainty.weight[truth.names[name]] for name in truth.diagnoses)
+        credit = firmness * named + (1 - firmness) * seen if named else seen * self._credits.neighbouring
+        likeness = max(likeness, credit)
+        wrong_side = bool(truth.side and said.side and truth.side is not said.side)
+        # Something else, somewhere else, is no match.
+        if likeness < self._credits.hit_from and (wrong_side or not may_coincide(truth, said, self._likeness)):
+            return None
+        return Match(truth, said, credit, likeness, only_possible, wrong_side)
+
+    def _preference(self, option: Match) -> tuple[float, bool]:
+        credit = option.credit * (0.49 if option.wrong_side else 1.0)
+        coincide = may_coincide(option.truth, option.said, self._likeness)
+        return credit * (1.0 if coincide else 0.8), option.truth.side is option.said.side
+
+    def _may_use(self, option: Match, earlier: "list[Match] | tuple[()]") -> bool:
+        """One finding of the answer can cover two of the reference only if it really says both."""
+        if not earlier:
+            return True
+        if option.wrong_side:
+            return all(match.wrong_side for match in earlier) and option.likeness >= self._credits.hit_from
+        if option.truth.twin is earlier[0].truth:
+            return True
+        if not may_coincide(option.truth, option.said, self._likeness):
+            return False
+        if option.truth.concept.category is Category.OTHER:
+            return True
+        return option.likeness >= self._credits.sibling and option.truth.concept.category is not Category.DEVICE
+
+    def _supports(self, option: Match) -> bool:
+        """Whether the reference accounts for a finding that another one matched better."""
+        if option.wrong_side or not may_coincide(option.truth, option.said, self._likeness):
+            return False
+        if option.said.concept.category is Category.OTHER or option.said.concept.group:
+            return True
+        known = option.truth.names.keys()
+        return option.likeness >= self._credits.sign_for_diagnosis or option.said.concept.id in known
+
+    def _unsupported_names(self, said: Finding, truth: Finding, truths: list[Finding]) -> list[Invention]:
+        """A hedged differential is free, unless it leaves out the reference's own diagnosis."""
+        if len(said.names) == 1:
+            return []
+        likeness, concepts = self._likeness, self._likeness.lexicon.concepts
+        own = {concepts[name].category for name in said.names}
+        diagnosed = [concepts[name].category for name in truth.diagnoses if len(truth.names) > 1 or likeness.signs(name)]
+        diagnosed = [category for category in diagnosed if category not in _SIGNS]
+        leaves_out = bool(diagnosed) and own.isdisjoint(diagnosed)
+        unsupported = []
+        for name in said.diagnoses:
+            best = max(likeness.credits(known).get(name, 0.0) for other in truths for known in other.diagnoses)
+            known = any(name in other.names for other in truths)
+            if known or best >= self._credits.vaguer or concepts[name].category is Category.OTHER:
+                continue
+            if leaves_out or (said.names[name] is Assertion.PRESENT and best < self._credits.sibling):
+                unsupported.append(Invention(said, name))
+        return unsupported
+
+
+_SIGNS = (Category.OPACITY, Category.NODULE, Category.MASS, Category.CAVITY, Category.OTHER)
