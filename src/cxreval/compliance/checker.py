@@ -29,8 +29,15 @@ class Checker:
         """The text's flags, in order. Pass its `reading` if it has been read already."""
         prepared = Text(text)
         flags = identifier_flags(prepared, own)
-        flags += wording_flags(prepared, self._classifiers, lambda: reading or Reading())
+        flags += wording_flags(prepared, self._classifiers, lambda: reading or _read(text))
         return tuple(sorted(flags, key=lambda flag: flag.span))
+
+
+def _read(text: str) -> Reading:
+    # Most texts need no facts, and so never pay for loading the lexicon.
+    from cxreval.extraction import default_extractor
+
+    return default_extractor().read(text)
 
 
 @cache

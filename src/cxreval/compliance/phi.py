@@ -3,6 +3,7 @@
 import re
 from collections.abc import Iterable
 from functools import cache
+from typing import Self
 
 from msgspec.structs import replace
 
@@ -106,6 +107,13 @@ class Scrubber:
         self._values = {_compact(identifier.value) for identifier in known} - {""}
         # A value of this length does not turn up inside another by chance.
         self._long_lengths = {len(value) for value in self._values if len(value) > 5}
+
+    @classmethod
+    def from_hashes(cls, key: WorkspaceKey, hashes: Iterable[str]) -> Self:
+        """For text typed in after the import, when only the case's hashes are left."""
+        scrubber = cls()
+        scrubber._own = OwnIdentifiers.from_hashes(key, hashes)
+        return scrubber
 
     def scrub(self, text: str) -> str:
         pieces, position = [], 0

@@ -22,7 +22,7 @@ from cxreval.domain.flags import FlagKind
 _PENALTY = 0.3
 _CLASS_SCALE = 2.5
 """Word classes carry over to unseen words, so their weights are held back less."""
-_THRESHOLDS = {FlagKind.INAPPROPRIATE: 0.8, FlagKind.OVERCONFIDENT: 0.2}
+_THRESHOLDS = {FlagKind.INAPPROPRIATE: 0.0, FlagKind.OVERCONFIDENT: -0.3}
 _SMALLEST_WEIGHT = 0.01
 _TEAM_WEIGHT = 5.0
 """A team's sentence must be able to outvote the built-in ones that resemble it."""

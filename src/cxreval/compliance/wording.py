@@ -44,6 +44,8 @@ class WordingRule(Struct, frozen=True, forbid_unknown_fields=True):
     """The class of word that sets the rule off, unless it is negated."""
     near: frozenset[str] = frozenset()
     """One of these classes must be in the sentence too."""
+    follows: frozenset[str] = frozenset()
+    """One of these must be asserted earlier in the sentence, or in the one before."""
     unless: frozenset[str] = frozenset()
     """None of these may be in the sentence."""
     unless_in_clause: frozenset[str] = frozenset()
@@ -75,11 +77,12 @@ def wording_flags(text: Text, classifiers: Classifiers, read: Callable[[], Readi
     """At most one flag of each kind a sentence."""
     flags: list[Flag] = []
     rules, facts = _rules(), _Facts(read)
+    previous: list[Mark] = []
     for sentence in sentences(text):
         raised: dict[FlagKind, Flag] = {}
         for mark in sentence.marks:
             if mark.name in rules and not mark.negated:
-                for flag in _apply(rules[mark.name], mark, sentence, facts):
+                for flag in _apply(rules[mark.name], mark, sentence, previous, facts):
                     raised.setdefault(flag.kind, flag)
         found = features(sentence) if classifiers else set()
         for kind, classifier in classifiers.items():
@@ -88,6 +91,7 @@ def wording_flags(text: Text, classifiers: Classifiers, read: Callable[[], Readi
                     continue
                 raised[kind] = Flag(kind, sentence.span, "classifier", _CLASSIFIER_REASONS[kind])
         flags += raised.values()
+        previous = sentence.marks
     return flags
 
 
@@ -100,9 +104,14 @@ def _rightly_definite(sentence: Sentence, facts: _Facts) -> bool:
 
 
 def _apply(
-    rules: list[WordingRule], cue: Mark, sentence: Sentence, facts: _Facts
+    rules: list[WordingRule], cue: Mark, sentence: Sentence, previous: list[Mark], facts: _Facts
 ) -> Iterator[Flag]:
     for rule in rules:
+        if rule.follows and not any(
+            mark.name in rule.follows and not mark.negated and mark.start < cue.start
+            for mark in previous + sentence.marks
+        ):
+            continue
         if any(mark.name in rule.unless for mark in sentence.marks):
             continue
         partners = _partners(rule, cue, sentence, facts) if rule.near else [cue]
@@ -117,7 +126,7 @@ def _apply(
 def _partners(rule: WordingRule, cue: Mark, sentence: Sentence, facts: _Facts) -> list[Mark]:
     """The words that the cue may be about."""
     partners = [mark for mark in sentence.marks if mark.name in rule.near]
-    if not rule.near & _DIAGNOSES:
+    if not rule.near >= _DIAGNOSES:
         return partners
     # The lexicon knows names of tumours that the word classes lack.
     seen = [mark for mark in sentence.marks if mark.name == "visible"]
