@@ -20,7 +20,7 @@ MARKER = re.compile(rf"\W*(?:{_POSITION}\W*)*{_SIDE}(?:\W*{_POSITION})*(?: \d{{1
 """A whole line, in capitals, that gives the side and nothing that could name anyone."""
 MARKER_START = re.compile(rf"\W*(?:{_SIDE}\W*)?{_POSITION}")
 
-_INITIALS = re.compile(r"\W*[A-Z\d ]{1,5}\W*")
+INITIALS = re.compile(r"\W*[A-Z\d ]{1,5}\W*")
 _SIDE_THEN_INITIALS = re.compile(r"[LR] [A-Z]{2,3}")
 _LARGER_THAN_INITIALS = 1.25
 _VIEW = 160
@@ -40,7 +40,7 @@ def letter_of(marker: Line, grey: Grey) -> Bounds:
 
 def lead_letter(line: Line, text: str, grey: Grey) -> Bounds | None:
     """The L or R of a lead marker, which the detector often joins to a radiographer's initials."""
-    if not _INITIALS.fullmatch(text) or line.length > 4 * line.height:
+    if not INITIALS.fullmatch(text) or line.length > 4 * line.height:
         return None
     if _SIDE_THEN_INITIALS.fullmatch(text) and abs(line.angle) < 10:
         return letter_of(line.part(0, 0.9 * line.height), grey)

@@ -10,7 +10,14 @@ import numpy as np
 from numpy.typing import NDArray
 
 from cxreval.domain.facts import Box
-from cxreval.imaging.markers import MARKER, MARKER_START, lead_letter, letter_of, turned_letter
+from cxreval.imaging.markers import (
+    INITIALS,
+    MARKER,
+    MARKER_START,
+    lead_letter,
+    letter_of,
+    turned_letter,
+)
 from cxreval.imaging.pixels import Grey
 from cxreval.imaging.text_models import Words, recognise
 from cxreval.imaging.text_search import Bounds, Line, find_lines
@@ -73,6 +80,13 @@ def _text_on(grey: Grey) -> list[Bounds]:
     lone = [line for line, w in others.items() if _HAN.fullmatch(w.text) and w.confidence > _SURE]
     text |= {line: "" for line in lone if any(_in_a_row(line, it) for it in (*text, *lone))}
     text |= {line: "" for line in markers if not _stands_apart(line, text)}
+    return _boxes(text, markers, others, grey)
+
+
+def _boxes(
+    text: dict[Line, str], markers: Collection[Line], others: Collection[Line], grey: Grey
+) -> list[Bounds]:
+    """Cover each line of text, given with its reading, and cut the side markers back out."""
     letters = [
         *(lead_letter(line, words, grey) for line, words in text.items()),
         *(letter_of(line, grey) for line in markers if line not in text),
@@ -81,7 +95,10 @@ def _text_on(grey: Grey) -> list[Bounds]:
     boxes = [box for line in text for box in _cover(line)]
     for letter in filter(None, letters):
         boxes = [piece for box in boxes for piece in _without(box, letter)]
-    return boxes
+    # Where a marker lies across a name, the name matters more.
+    names = (line for line, words in text.items() if not INITIALS.fullmatch(words))
+    cores = (box for line in names for box in _staircase(replace(line, height=0.7 * line.height)))
+    return boxes + [box for box in cores if any(_overlap(box, it) for it in letters if it)]
 
 
 def _candidates(grey: Grey) -> list[Line]:
@@ -130,7 +147,7 @@ def _is_grazed(mark: Line, text: Collection[Line]) -> bool:
     if mark.length > _SQUARE * mark.height or not _stands_apart(mark, text):
         return False
     boxes = (box for line in text for box in _cover(line))
-    return any(_without(box, mark.bounds()) != [box] for box in boxes)
+    return any(_overlap(box, mark.bounds()) for box in boxes)
 
 
 def _completed(line: Line, grey: Grey) -> Line:
@@ -146,7 +163,7 @@ def _completed(line: Line, grey: Grey) -> Line:
     beside = np.maximum(strokes[2:7].mean(axis=0), strokes[-7:-2].mean(axis=0))
     inked = strokes[11:21].mean(axis=0) > 1.6 * beside + 0.6
     end = _FARTHEST_END * step
-    before, after = (_run(side, 3 * step // 2) / step for side in (inked[:end][::-1], inked[-end:]))
+    before, after = (_run(side, 5 * step // 2) / step for side in (inked[:end][::-1], inked[-end:]))
     return line.part(-before * height, line.length + after * height)
 
 
@@ -170,15 +187,19 @@ def _is_marker(line: Line, words: Words, grey: Grey) -> bool:
 
 def _is_text(line: Line, words: Words, grey: Grey) -> bool:
     """Over the chest, where a mistake hides a finding, text has to be legible as text."""
-    letters = _NOT_A_LETTER.sub("", words.text)
+    # The character for "one" is often read as a dash.
+    text = words.text.replace("—", "一") if _HAN.search(words.text) else words.text
+    letters = _NOT_A_LETTER.sub("", text)
     if 0.12 < line.x / grey.shape[1] < 0.88 and 0.12 < line.y / grey.shape[0] < 0.85:
         if _SHAPES.fullmatch(letters):
             return len(letters) >= 3 and words.confidence > 0.95
         intricate = len(letters) > 3 or len(_HAN.findall(letters)) > 1
-        return len(letters) >= 2 and words.confidence > (0.55 if intricate and line.score > 0.75 else 0.8)
+        return len(letters) >= 2 and words.confidence > (
+            0.55 if intricate and line.score > 0.75 else 0.8
+        )
     legible = len(letters) >= 2 and words.confidence > 0.6
     # A script that the reader does not know comes out as nonsense, but as several letters of it.
-    return legible or (len(letters) >= 3 and line.score > 0.8 and line.length > 3 * line.height)
+    return legible or (len(letters) >= 3 and line.score > 0.8 and line.length > 2.5 * line.height)
 
 
 def _read(line: Line, grey: Grey) -> Words:
@@ -211,23 +232,26 @@ def _unstacked(crop: Grey) -> Grey:
 
 
 def _cover(line: Line) -> Iterator[Bounds]:
-    """One box for a level line, and a staircase of them for a slanting one."""
-    line = replace(line, length=line.length + line.height, height=1.1 * line.height)
+    return _staircase(replace(line, length=line.length + line.height, height=1.1 * line.height))
+
+
+def _staircase(line: Line) -> Iterator[Bounds]:
+    """One box for a level line, and several for a slanting one."""
     steps = max(math.ceil(2 * line.length * min(map(abs, line.direction)) / line.height), 1)
     for step in range(steps):
         yield line.part(line.length * step / steps, line.length * (step + 1) / steps).bounds()
 
 
+def _overlap(box: Bounds, other: Bounds) -> Bounds | None:
+    left, top = max(box[0], other[0]), max(box[1], other[1])
+    right, bottom = min(box[2], other[2]), min(box[3], other[3])
+    return (left, top, right, bottom) if left < right and top < bottom else None
+
+
 def _without(box: Bounds, hole: Bounds) -> list[Bounds]:
-    x0, y0, x1, y1 = box
-    left, top, right, bottom = (
-        max(hole[0], x0),
-        max(hole[1], y0),
-        min(hole[2], x1),
-        min(hole[3], y1),
-    )
-    if left >= right or top >= bottom:
+    if (inside := _overlap(box, hole)) is None:
         return [box]
+    (x0, y0, x1, y1), (left, top, right, bottom) = box, inside
     around = (
         (x0, y0, x1, top),
         (x0, bottom, x1, y1),
