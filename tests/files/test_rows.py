@@ -106,6 +106,15 @@ def test_a_bad_row_can_be_set_aside_without_being_quoted():
     assert "Jane" not in str(error)
 
 
+def test_a_stray_cell_far_from_the_data_is_refused_before_it_fills_memory(tmp_path):
+    with xlsxwriter.Workbook(tmp_path / "f.xlsx") as book:
+        sheet = book.add_worksheet()
+        sheet.write_column(0, 0, ["text", "a"])
+        sheet.write("ZZ1000000", "x")
+    with pytest.raises(InputError, match="reaches to cell ZZ1000000"):
+        list(read_rows(tmp_path / "f.xlsx", (TEXT,)))
+
+
 def test_a_missing_file_is_named():
     with pytest.raises(InputError, match=r"absent\.csv: cannot be read"):
         read_rows(Path("absent.csv"), (TEXT,))

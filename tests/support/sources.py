@@ -21,7 +21,7 @@ def write_lines(path, rows):
 def write_sheet(path, rows, encoding="utf-8", delimiter=","):
     path.parent.mkdir(parents=True, exist_ok=True)
     if path.suffix == ".xlsx":
-        with xlsxwriter.Workbook(path) as book:
+        with xlsxwriter.Workbook(path, {"strings_to_formulas": False}) as book:
             sheet = book.add_worksheet()
             for number, row in enumerate(rows):
                 sheet.write_row(number, 0, row)

@@ -4,7 +4,10 @@ import csv
 import io
 import re
 import unicodedata
+import zipfile
+import zlib
 from collections.abc import Iterable, Iterator, Sequence
+from functools import reduce
 from itertools import chain, islice
 from typing import Any
 
@@ -15,6 +18,7 @@ from cxreval.files.columns import Column, NoColumnError, Row, as_text, locate, m
 from cxreval.files.text import MAX_FILE_BYTES
 
 MAX_CELL_CHARACTERS = 10_000_000
+MAX_SHEET_CELLS = 50_000_000
 HEADER_SEARCH_ROWS = 50
 
 _SEPARATORS = ",\t;|"
@@ -23,6 +27,7 @@ _TOTAL = re.compile(rf"(?i)(?:(?:grand |sub)?totals?|sum|[合总共小]\s*计|�
 _FIGURE = re.compile(rf"(?i){_COUNT}")
 _FOOTER = re.compile(r"(?:制表|打印|导出)(?:人|者|时间|日期)\s*[:：]|```")
 _UNITS = re.compile(r"[(\[（][^()\[\]（）]{0,12}[)\]）]|\W+")
+_LAST_CELL = re.compile(r'<(?:\w+:)?dimension ref="\w+:([A-Z]{1,3})(\d{1,9})"')
 _ESCAPED_RETURN = re.compile(r"(?:_x000[dD]_|\r)+\n?")
 
 _Cells = tuple[int, list[str] | str]
@@ -92,15 +97,11 @@ def workbook_rows(
 
 
 def _sheets(data: bytes, source: str) -> dict[str, Any]:
-    import zipfile
-
     import python_calamine as calamine
 
     try:
         if data.startswith(b"PK"):
-            members = zipfile.ZipFile(io.BytesIO(data)).infolist()
-            if sum(member.file_size for member in members) > MAX_FILE_BYTES:
-                raise InputError(f"{source}: unpacks to more than 1 GiB. Split the workbook.")
+            _check_size(zipfile.ZipFile(io.BytesIO(data)), source)
         book = calamine.CalamineWorkbook.from_filelike(io.BytesIO(data))
         sheets = {
             sheet.name: book.get_sheet_by_name(sheet.name, load_merged_cells=False)
@@ -108,7 +109,7 @@ def _sheets(data: bytes, source: str) -> dict[str, Any]:
             if sheet.visible == calamine.SheetVisibleEnum.Visible
             and sheet.typ == calamine.SheetTypeEnum.WorkSheet
         }
-    except (calamine.CalamineError, zipfile.BadZipFile):
+    except (calamine.CalamineError, zipfile.BadZipFile, zlib.error, RuntimeError):
         raise InputError(
             f"{source}: damaged, protected by a password, or not a workbook. "
             "Save it again from Excel, without a password."
@@ -116,11 +117,28 @@ def _sheets(data: bytes, source: str) -> dict[str, Any]:
     return {name: sheet for name, sheet in sheets.items() if sheet.start is not None}
 
 
+def _check_size(book: zipfile.ZipFile, source: str) -> None:
+    """The reader allocates the whole rectangle between a sheet's first and last cells."""
+    if sum(member.file_size for member in book.filelist) > MAX_FILE_BYTES:
+        raise InputError(f"{source}: unpacks to more than 1 GiB. Split the workbook.")
+    for member in book.filelist:
+        with book.open(member) as stream:
+            corner = _LAST_CELL.search(stream.read(4096).decode("latin-1"))
+        if corner:
+            width = reduce(lambda left, letter: 26 * left + int(letter, 36) - 9, corner[1], 0)
+            if width * int(corner[2]) > MAX_SHEET_CELLS:
+                raise InputError(
+                    f"{source}: a sheet reaches to cell {corner[1]}{corner[2]}, past the limit of "
+                    f"{MAX_SHEET_CELLS:,} cells. Delete the rows and columns beyond the data."
+                )
+
+
 def _sheet_cells(sheet: Any) -> Iterator[_Cells]:
     from python_calamine import CellError
 
     for number, cells in enumerate(sheet.iter_rows(preserve_errors=True), 1):
-        yield number, [c.value if isinstance(c, CellError) else _clean(as_text(c)) for c in cells]
+        filled = () if cells.count("") == len(cells) else cells
+        yield number, [c.value if isinstance(c, CellError) else _clean(as_text(c)) for c in filled]
 
 
 def _find_header(rows: Iterable[_Cells], columns: Sequence[Column]) -> _Header:

@@ -11,7 +11,7 @@ from typing import TYPE_CHECKING
 import msgspec
 
 from cxreval.domain.cases import Case, DatasetVersion, Origin
-from cxreval.domain.errors import NotFoundError
+from cxreval.domain.errors import NotFoundError, UsageError
 from cxreval.domain.progress import Progress, no_progress
 from cxreval.store import datasets as stored
 from cxreval.store.database import take_turns
@@ -127,11 +127,10 @@ class Datasets:
 
     def show(self, label: str) -> Composition:
         from cxreval.datasets.composition import compose
-        from cxreval.extraction import Extractor
         from cxreval.workspace.rules import configured_scorer
 
         version = self.get(label)
-        extractor = Extractor(configured_scorer(self._home, None).lexicon)
+        extractor = configured_scorer(self._home, None).extractor
         return compose(version, self._cases(version), extractor.read)
 
     def split(
@@ -175,11 +174,20 @@ class Datasets:
         return version
 
     def revise(self, label: str, changed: Iterable[Case], *, note: str) -> DatasetVersion:
-        """The next version, in which each changed case takes the place of the one with its id."""
+        """The next version, in which each changed case takes the place of the one with its id.
+
+        Only the newest version can be revised.
+        """
         replacements = {case.id: case for case in changed}
         with self._home.database.write() as connection:
             take_turns(connection, "datasets")
             parent = stored.find_version(connection, label)
+            newest = stored.find_version(connection, parent.name)
+            if parent != newest:
+                raise UsageError(
+                    f"{parent.label} has been followed by {newest.label}, whose changes would be "
+                    f"lost. Do this on {parent.name}."
+                )
             cases = [replacements.pop(c.id, c) for c in stored.iter_cases(connection, parent.id)]
             if replacements:
                 raise NotFoundError(f"Test set {parent.label} has no case {min(replacements)!r}.")

@@ -44,20 +44,16 @@ class GoldStandards:
 
     def draft(self, label: str, *, progress: Progress = no_progress) -> GoldChange:
         """Draft gold for each case that has only a free-text report. The report is kept."""
-        from cxreval.datasets.gold.drafting import draft
+        from cxreval.datasets.gold.drafting import Drafter
 
-        version, scorer = self._datasets.get(label), configured_scorer(self._home, None)
+        version, drafter = self._datasets.get(label), Drafter(configured_scorer(self._home, None))
         drafted = []
         for done, case in enumerate(self._datasets.cases(version.label), 1):
             if isinstance(case.reference, str):
-                gold = draft(case.reference, case.context, scorer)
+                gold = drafter.draft(case.reference, case.context)
                 drafted.append(structs.replace(case, gold=gold, gold_status=GoldStatus.DRAFT))
             progress("Drafting", done, version.size)
-        with self._home.database.write() as connection:
-            take_turns(connection, "datasets")
-            if stored.find_version(connection, label) != version:
-                raise UsageError(f"{label} was changed meanwhile. Run the command again.")
-            return self._saved(version, drafted, "Gold drafted")
+        return self._saved(version, drafted, "Gold drafted")
 
     def export(self, label: str, path: Location, *, only_drafts: bool = False) -> int:
         """Write a workbook for a radiologist to correct, and count its cases."""
@@ -121,7 +117,7 @@ class GoldStandards:
 
     @property
     def _reader(self) -> Extractor:
-        return Extractor(configured_scorer(self._home, None).lexicon)
+        return configured_scorer(self._home, None).extractor
 
     def _saved(self, version: DatasetVersion, changed: Sequence[Case], what: str) -> GoldChange:
         if changed:

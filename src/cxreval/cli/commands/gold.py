@@ -75,7 +75,7 @@ def _show(change: "GoldChange", json: bool) -> None:
         ids = ", ".join(change.unread[:_MOST_IDS_SHOWN])
         tell(
             f"{len(change.unread):,} case(s) have a finding in words that the lexicon lacks, which "
-            f"no answer can match. Reword it, or extend the lexicon: {ids}"
+            f"is scored by its wording alone. Reword it, or extend the lexicon: {ids}"
         )
     version = change.version
     if json:
