@@ -12,15 +12,25 @@ from msgspec import Struct
 from cxreval.domain.errors import InputError
 from cxreval.domain.references import PatientContext, Reference
 from cxreval.files.columns import header_key
-from cxreval.files.rows import AGE, ID, INDICATION, SEX, Column, Row, read_rows
-from cxreval.files.values import parse_age, parse_reference, parse_sex
+from cxreval.files.rows import (
+    AGE,
+    CANDIDATE,
+    ID,
+    INDICATION,
+    REFERENCE,
+    SEX,
+    Column,
+    Row,
+    read_rows,
+)
+from cxreval.files.values import parse_context, parse_reference
 
 MOST_PAIRS = 50_000
 MOST_RATERS = 100
 
 _COLUMNS = (
-    Column("reference", ("reference report", "ground truth", "gold", "参考报告", "金标准"), True),
-    Column("candidate", ("candidate report", "prediction", "answer", "模型报告", "回答"), True),
+    REFERENCE,
+    CANDIDATE,
     Column("rater", ("reader", "radiologist", "annotator", "rater id", "评分者", "评分人", "医生")),
     Column("patient", ("patient id", "患者编号")),
     ID,
@@ -80,8 +90,7 @@ def read_ratings(path: Path, named: Mapping[Scale, Sequence[str]]) -> list[Rated
 
 def _pair(row: Row) -> RatedPair:
     reference = row.parse("reference", parse_reference)
-    age, sex = row.parse("age", parse_age), row.parse("sex", parse_sex)
-    context = PatientContext(age, sex, row.text("indication"))
+    context = parse_context(row)
     cluster = row.text("patient").strip() or reference
     return RatedPair(reference, row.text("candidate"), context, cluster, defaultdict(list))
 

@@ -20,6 +20,7 @@ NO_TRAITS = Traits()
 """Shared by the many denials that say nothing more, and never changed."""
 _LARGEST_NORMAL_RATIO = 0.52
 _MAX_PENDING = 16
+_OPPOSITE: dict[Side | None, Side] = {Side.LEFT: Side.RIGHT, Side.RIGHT: Side.LEFT}
 
 
 class Binder:
@@ -35,10 +36,15 @@ class Binder:
         """What the last phrase with a finding named, in this sentence or the one before."""
         self._same_sentence = False
         self._pending: list[tuple[Phrase, Traits]] = []
+        self._side: Side | None = None
+        """Of the last finding that had one."""
+        self._topic: Side | None = None
+        """The side of an earlier clause of this sentence, whose finding could not be read."""
         self._chinese = False
 
-    def read(self, phrases: list[Phrase], chinese: bool) -> None:
-        self._chinese, self._same_sentence = chinese, False
+    def read(self, phrases: list[Phrase], roles: int, chinese: bool) -> None:
+        """`roles` has every role in the sentence."""
+        self._chinese, self._same_sentence, self._topic = chinese, False, None
         first = len(self.mentions)
         for index, phrase in enumerate(phrases):
             mask = phrase.mask
@@ -54,6 +60,8 @@ class Binder:
             self._attach_pending()
         if not self._same_sentence and len(self.mentions) > first:
             self._latest = []
+        if roles & (r.SIDE | r.OTHERWISE):
+            sharing.limit_denials(self.mentions[first:], phrases)
         if len(self.mentions) > first + 1:
             sharing.share(self.mentions[first:], chinese, self._lexicon)
 
@@ -77,9 +85,12 @@ class Binder:
         about = [phrase, *subjects(phrases, index)] if index else [phrase]
         if len(about) == 1 and not phrase.mask & r.ANATOMY:
             about += [p for p in phrases[max(0, index - 2) : index] if p.mask & r.ANATOMY][-1:]
+        labelled = phrase.joint & r.COLON and index and phrases[index - 1].mask == r.SIDE
+        nearest = phrases[index - 1] if labelled else phrase
+        nearest.understood = True
         for subject in about:
             subject.understood = True
-            sided = phrase if phrase.mask & r.SIDE else subject
+            sided = nearest if nearest.mask & r.SIDE else subject
             traits = read_traits(sided) if sided.mask & r.SIDE else NO_TRAITS
             for part in parts_of(subject):
                 for key in part.normal:
@@ -99,6 +110,8 @@ class Binder:
         phrase = phrases[index]
         mask = phrase.mask
         traits = read_traits(phrase)
+        if traits.relation and not traits.side:
+            traits.side = self._side if traits.relation == "same" else _OPPOSITE.get(self._side)
         named: list[Named] = []
         plural = False
         if mask & r.FINDING:
@@ -110,7 +123,7 @@ class Binder:
             last = self._latest[-1] if self._same_sentence else None
             named += compose(phrases, index, traits, last, self._lexicon)
         if not named and traits.descriptors:
-            named = self._shapes(phrase, traits)
+            named = self._shapes(phrase, traits) or self._unnamed_device(phrase, traits)
         if named:
             self._name(named, phrase, traits, plural)
         elif mask & r.RATIO or (index and phrases[index - 1].mask == r.RATIO):
@@ -120,12 +133,23 @@ class Binder:
 
     def _shapes(self, phrase: Phrase, traits: Traits) -> list[Named]:
         """斑片影 and "reticular pattern" name a finding by its shape alone."""
-        describes = self._same_sentence and not traits.placed and not phrase.joint & (LISTED | r.WITH)
+        describes = (
+            self._same_sentence and not traits.placed and not phrase.joint & (LISTED | r.WITH)
+        )
         if not phrase.mask & r.THING and (describes or not self._chinese):
             return []
-        lexicon = self._lexicon
-        shapes = (lexicon.descriptors[key].concept for key in traits.descriptors)
-        return [(lexicon.concepts[key], phrase) for key in dict.fromkeys(shapes) if key]
+        return [
+            (self._lexicon.concepts[key], phrase)
+            for key in self._lexicon.shaped(traits.descriptors)
+        ]
+
+    def _unnamed_device(self, phrase: Phrase, traits: Traits) -> list[Named]:
+        after_one = self._latest and self._latest[-1].concept.system is System.DEVICE
+        if after_one or phrase.assertion is ABSENT or not devices.implies_one(traits):
+            return []
+        device = self._lexicon.concepts["device"]
+        devices.note_position(phrase, traits, device)
+        return [(device, phrase)]
 
     def _ratio(self, phrase: Phrase) -> None:
         phrase.understood = True
@@ -155,6 +179,8 @@ class Binder:
     def _name(self, named: list[Named], phrase: Phrase, traits: Traits, plural: bool) -> None:
         phrase.understood = True
         leading = self._leading(phrase, named) if self._pending else []
+        if not traits.side and not leading and (self._chinese or phrase.mask & r.HEDGE):
+            traits.side = self._topic
         made = []
         for concept, where in named:
             own = traits if len(named) == 1 else copy(traits)
@@ -163,9 +189,13 @@ class Binder:
             made.append(Mention(concept, phrase.assertion, phrase, own, plural))
         for earlier, more in reversed(leading):
             earlier.understood = True
-            made += _complete(made[0], more, before=True)
+            # "Both lungs:" may head a line about one of them.
+            if not (phrase.joint & r.COLON and traits.side):
+                made += _complete(made[0], more, before=True)
         self.mentions += made
-        self._latest, self._same_sentence = made, True
+        self._latest, self._same_sentence, self._topic = made, True, None
+        if phrase.assertion is not ABSENT:
+            self._side = made[0].traits.side or self._side
 
     def _leading(self, phrase: Phrase, named: list[Named]) -> list[tuple[Phrase, Traits]]:
         """The pending phrases that lead up to this one. The rest complete the finding before."""
@@ -183,7 +213,9 @@ class Binder:
         if (phrase.assertion is ABSENT and not next_joint & LISTED) or next_joint & r.BUT:
             return False
         if not self._same_sentence:
-            return self._is_plain(phrase) or bool(next_joint & LISTED)
+            return self._is_plain(phrase) or bool(next_joint & (LISTED | r.WITH | r.COLON))
+        if next_joint == r.WITH and traits.placed and phrase.joint & (r.COMMA | r.STOP):
+            return True
         if phrase.joint & LISTED and traits.placed and sharing.place_trails(self._latest[0].phrase):
             return False
         if next_joint & r.COLON:
@@ -197,6 +229,8 @@ class Binder:
         for phrase, traits in pending:
             if self._latest and self._latest[-1].assertion is not ABSENT:
                 self._attach(phrase, traits)
+            if not phrase.understood and phrase.assertion is not ABSENT:
+                self._topic = traits.side or self._topic
             if not phrase.understood and traits.change is Change.STABLE:
                 phrase.understood = self.says_normal = True
 
@@ -213,8 +247,10 @@ class Binder:
         if phrase.assertion is ABSENT:
             stays = traits.change not in (None, Change.NEW)
             traits = Traits(change=Change.STABLE if stays else None)
-        elif not self._is_plain(phrase):
-            traits = Traits(size_mm=traits.size_mm, change=traits.change, descriptors=traits.descriptors)
+        elif not phrase.joint & r.COLON and not self._is_plain(phrase):
+            traits = Traits(
+                size_mm=traits.size_mm, change=traits.change, descriptors=traits.descriptors
+            )
             if traits == NO_TRAITS:
                 return
         phrase.understood = True
@@ -230,7 +266,11 @@ class Binder:
             return False
         if phrase.mask & r.THING and traits.placed:
             return False
-        if traits.side and last.traits.side not in (None, traits.side) and not self._is_plain(phrase):
+        if (
+            traits.side
+            and last.traits.side not in (None, traits.side)
+            and not self._is_plain(phrase)
+        ):
             return False
         return self._same_sentence or not (traits.parts and traits.change)
 
@@ -247,9 +287,7 @@ def _complete(mention: Mention, more: Traits, *, before: bool) -> list[Mention]:
     """Add traits to a finding. Those of another side make a second finding, which is returned."""
     own = mention.traits
     if more.side and own.side and more.side is not own.side:
-        if before and more.side is Side.BILATERAL:
-            return []  # "Both lungs:" heads a line about one of them.
-        if own.side is Side.BILATERAL and not (more.severity or more.change):
+        if own.side is Side.BILATERAL and not before and not (more.severity or more.change):
             return []  # 以右侧为著
         twin = replace(more, lobar=more.lobar or own.lobar, parts=more.parts or own.parts)
         if before and not (more.levels or more.regions):

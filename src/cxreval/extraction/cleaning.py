@@ -12,7 +12,7 @@ BOLD_LINE = "####### "
 """A line in bold is a heading of the lowest level."""
 
 HAN = "\u4e00-\u9fff"
-_MIN_WRAPPED_LINE = 45
+_MIN_WRAPPED_LINE = 40
 
 # Reasoning that was cut off before its closing tag is reasoning all the same.
 _REASONING = re.compile(
@@ -21,7 +21,7 @@ _REASONING = re.compile(
     re.DOTALL,
 )
 _LONE_CLOSING_TAG = re.compile(r"</think>|<unused95>|\[/inst\]")
-_ANY_MARKUP = re.compile(r'[^ -!#-)+-;=?-Z\]a-z\n]|  |\n[ a-z0-9]| \n')
+_ANY_MARKUP = re.compile(r"[^ -!#-)+-;=?-Z\]a-z\n]|  |\n[ a-z0-9]| \n")
 _MARKUP = rf"""
     (?P<bold>^[ ]{{0,3}}(?:\*\*|【)(?=[^*【】\n]{{1,60}}(?:\*\*|】)[ :]{{0,3}}\r?$))
   | (?P<colon>】:?)
@@ -57,6 +57,8 @@ _REPLACEMENTS = {
 }
 # On the original text, whose case tells a wrapped line from a new one.
 _WRAP = re.compile(r"(?<=[A-Za-z0-9,])[ ]?\r?\n[ ]?(?=[a-z]|\d+(?:\.\d+)? ?[cm]m|[A-Z]{2,4}[ .,])")
+# Some systems start every line with one space, and wrap in the middle of a sentence.
+_INDENTED_WRAP = re.compile(r"(?<=[A-Za-z0-9,])[ ]?\r?\n (?=[A-Za-z])(?![A-Z /]{3,40}:)")
 _CELL = re.compile(r"^\|?([^|\n]*)\||\|", re.MULTILINE)
 
 
@@ -104,7 +106,10 @@ def _cell_border(match: re.Match[str]) -> str:
 
 
 def _unwrapped(original: str, folded: str) -> str:
-    return _blanked(folded, _wraps(original)) if "\n" in original else folded
+    if "\n" not in original:
+        return folded
+    folded = _blanked(folded, (match.span() for match in _INDENTED_WRAP.finditer(original)))
+    return _blanked(folded, _wraps(original))
 
 
 def _wraps(text: str) -> Iterator[Span]:

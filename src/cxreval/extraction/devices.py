@@ -19,20 +19,28 @@ def speaks_of_position(traits: Traits) -> bool:
     return not _POSITION.isdisjoint(traits.descriptors)
 
 
+def implies_one(traits: Traits) -> bool:
+    """Whatever it is called, a thing with its tip in a vein is a device."""
+    in_a_vessel = any(
+        part.site and part.system is System.MEDIASTINUM for part in traits.parts + traits.landmarks
+    )
+    return _TIP in traits.descriptors and in_a_vessel
+
+
 def note_position(phrase: Phrase, traits: Traits, device: Concept) -> None:
     """Add the last structure named after the device, unless that is its route."""
     site = None
-    counts = not phrase.mask & r.FINDING
+    counts, on_route = not phrase.mask & r.FINDING, False
     for term, _, _ in phrase.tokens:
         role, value = term.role, term.value
         if role == r.FINDING or (role == r.DESCRIPTOR and value.id == _TIP):
-            counts = True
+            counts, on_route = True, False
         elif role == r.ANATOMY and value.site:
             in_lung = value.system is System.LUNG and value.site not in device.wrong_sites
-            site = value.site if counts and not in_lung else site
-            counts = counts or site is not None
+            site = value.site if counts and not on_route and not in_lung else site
+            on_route = False
         elif role == r.VIA:
-            counts = False
+            on_route = True
     if site == "at_carina" and traits.size_mm:
         site = "above_carina"
     if site:

@@ -48,6 +48,7 @@ class _Report:
         self._lexicon = lexicon
         self._cleaned = Cleaned(text)
         self._text = self._cleaned.text
+        self._chinese = not self._text.isascii() and bool(_HAN.search(self._text))
         self._binder = Binder(lexicon, self._is_plain)
         self._unread: list[Span] = []
         self._suspect: list[Span] = []
@@ -62,7 +63,11 @@ class _Report:
             first = bisect_left(tokens, sentence.start, done, key=_START)
             done = bisect_left(tokens, sentence.end, first, key=_START)
             own = tokens[first:done]
-            if sentence.is_label and number + 1 < len(sentences) and sentences[number + 1].under_label:
+            if (
+                sentence.is_label
+                and number + 1 < len(sentences)
+                and sentences[number + 1].under_label
+            ):
                 label, asked = [*own, (_COLON, sentence.end, sentence.end)], sentence
                 continue
             if label and sentence.under_label and asked:
@@ -88,7 +93,7 @@ class _Report:
             mask |= phrase.mask
             if phrase.end > sentence.start > phrase.start:
                 phrase.start = sentence.start
-        chinese = not self._text.isascii() and bool(_HAN.search(self._text, sentence.start, sentence.end))
+        chinese = self._chinese and bool(_HAN.search(self._text, sentence.start, sentence.end))
         scope.settle(parts, mask, chinese, self._is_plain)
         if assertion := _BY_SECTION.get(sentence.section):
             for phrase in parts:
@@ -96,7 +101,7 @@ class _Report:
                     phrase.assertion = assertion
         mentions = self._binder.mentions
         first = len(mentions)
-        self._binder.read(parts, chinese)
+        self._binder.read(parts, mask, chinese)
         concluding = sentence.section is Section.CONCLUSION
         for mention in mentions[first:]:
             mention.sentence, mention.in_conclusion = number, concluding
@@ -149,7 +154,9 @@ class _Report:
                     )
                 )
                 continue
-            if mention.phrase.mask & r.HEDGE or mention.assertion is not Assertion.PRESENT:
+            # Chinese reports give the diagnosis after its signs with no word between them.
+            hedged = mention.phrase.mask & r.HEDGE or mention.assertion is not Assertion.PRESENT
+            if hedged or self._chinese:
                 interpreting.add(len(facts))
             facts += facts_of(mention, span, self._lexicon)
         link(facts, interpreting, self._lexicon)

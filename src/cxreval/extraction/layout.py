@@ -16,7 +16,8 @@ _BOUNDARY = re.compile(
     rf"[:;。!①-⑳]|\?+|\.(?:(?!\d)|(?<![\d ]\.))(?<!\bvs\.)(?<!\b[ei]\.[ge]\.)(?<!\b[ei]\.)"
     rf"(?<!approx\.)|{GAP_MARK}"
 )
-_BULLET = re.compile(r" *(?:[-+•·>]|\(?\d{1,2}[.)、]|[①-⑳])")
+_BULLET = re.compile(r" *(?:[-+•·>]|\(?\d{1,2}[.)、](?!\d)|[①-⑳])")
+_FULL_STOP = re.compile(rf"[.。:{STOP_MARK}]")
 _LETTER = re.compile(rf"[a-z{HAN}]")
 _LABEL_START = re.compile(rf"[^,{STOP_MARK}]*$")
 _RANK = (
@@ -123,14 +124,27 @@ class Layout:
         if section is now and found and found.start() > start:
             return start, now
         self._add(start, end - len(label), now)
+        if section is Section.FINDINGS:
+            self._drop_header(end - len(label))
         if section in _LASTING:
             self._enter(section, _LOWEST_LEVEL)
             self._labelled = self._labelled and section is now
         # "Right lung findings:" heads a section, and names a side too.
-        return (end - len(label) if section is Section.FINDINGS and self._placed(label) else end + 1), section
+        return (
+            end - len(label) if section is Section.FINDINGS and self._placed(label) else end + 1
+        ), section
+
+    def _drop_header(self, end: int) -> None:
+        """A short line above the findings, with no full stop, is the request: 急诊DR 排除气胸."""
+        if end <= _MAX_LABEL and self._lasting is Section.FINDINGS:
+            header = self._text[:end]
+            if header.endswith("\n") and not _FULL_STOP.search(header):
+                self.sentences.clear()
 
     def _placed(self, label: str) -> bool:
-        return " " in label.strip() and any(t.role == SIDE for t, _, _ in self._lexicon.terms.find(label))
+        return " " in label.strip() and any(
+            t.role == SIDE for t, _, _ in self._lexicon.terms.find(label)
+        )
 
     def _section(self, label: str, share: float) -> Section | None:
         """The section that a label names, if such words make up over `share` of it."""
@@ -146,10 +160,13 @@ class Layout:
             return None
         # "What is pneumonia" is a heading, and "no pneumothorax seen" is not.
         explains = section is Section.ADVICE and not _LETTER.search(label, 0, words[0][1])
+        explains = explains or (section is Section.DIFFERENTIAL and share == 0)
         if not explains and any(t.role == FINDING for t, _, _ in self._lexicon.terms.find(label)):
             return None
         return section
 
     def _add(self, start: int, end: int, section: Section) -> None:
+        if bullet := _BULLET.match(self._text, start, end):
+            start = bullet.end()
         if end > start + 1 and section not in _SILENT:
             self.sentences.append(Sentence(start, end, section, False, self._labelled))

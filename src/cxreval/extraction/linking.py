@@ -1,46 +1,65 @@
-"""Tying each diagnosis to the sign that it explains."""
+"""What facts say about one another, across a whole report."""
 
 from msgspec.structs import replace
 
 from cxreval.domain.facts import Assertion, Fact, Side
 from cxreval.lexicon import Lexicon
-from cxreval.lexicon.entries import Laterality
+from cxreval.lexicon.entries import Laterality, System
 
 _REACH = 24
-"""How many findings back a diagnosis looks. It keeps the time linear."""
+"""How many findings away a diagnosis looks. It keeps the time linear."""
 
 
 def link(facts: list[Fact], interpreting: set[int], lexicon: Lexicon) -> None:
     """`interpreting` has the facts that are offered as an explanation, as by 考虑 or "likely"."""
-    stated: list[int] = []
-    for index, fact in enumerate(facts):
-        if fact.assertion is Assertion.ABSENT:
-            continue
+    stated = [index for index, fact in enumerate(facts) if fact.assertion is not Assertion.ABSENT]
+    if len(stated) < 2:
+        return
+    for at, index in enumerate(stated):
+        earlier, later = stated[max(0, at - _REACH) : at], stated[at + 1 : at + _REACH]
+        fact = _in_company(facts[index], [facts[n] for n in earlier + later], lexicon)
         signs = lexicon.signs[fact.concept]
-        if stated and (signs or fact.in_conclusion):
-            reaches = fact.in_conclusion or index in interpreting
-            near = [n for n in stated[-_REACH:] if reaches or facts[n].sentence == fact.sentence]
-            facts[index] = _linked(fact, facts, near, signs, lexicon)
-        stated.append(index)
+        explained = [n for n in earlier if facts[n].concept in signs and _may_meet(fact, facts[n])]
+        tied = fact.in_conclusion or index in interpreting
+        if explained and not fact.in_conclusion:
+            explained = [n for n in explained if facts[n].sentence == facts[explained[-1]].sentence]
+        if explained and tied:
+            fact = replace(fact, explains=explained[-1])
+        concept = lexicon.concepts[fact.concept]
+        if fact.side is None and concept.laterality is not Laterality.MIDLINE:
+            sources = _sources(
+                fact, facts, earlier, explained if tied or concept.system is System.LUNG else []
+            )
+            if not sources and concept.laterality is Laterality.DIFFUSE:
+                sources = [
+                    n
+                    for n in later
+                    if facts[n].concept in signs and facts[n].side is Side.BILATERAL
+                ]
+            if sides := {facts[n].side for n in sources} - {None}:
+                fact = replace(fact, side=Side.BILATERAL if len(sides) > 1 else sides.pop())
+        facts[index] = fact
 
 
-def _linked(
-    fact: Fact, facts: list[Fact], near: list[int], signs: frozenset[str], lexicon: Lexicon
-) -> Fact:
-    explained = [n for n in near if facts[n].concept in signs and _may_meet(fact.side, facts[n].side)]
-    if explained and not fact.in_conclusion:
-        explained = [n for n in explained if facts[n].sentence == facts[explained[-1]].sentence]
-    side = fact.side
-    if side is None and lexicon.concepts[fact.concept].laterality is not Laterality.MIDLINE:
-        # A conclusion that repeats a finding means the one that was described.
-        repeated = [n for n in near if facts[n].concept == fact.concept and fact.in_conclusion]
-        together = [n for n in explained if facts[n].sentence == fact.sentence]
-        sides = {facts[n].side for n in together or repeated or explained} - {None}
-        side = Side.BILATERAL if len(sides) > 1 else next(iter(sides), None)
-    if side is fact.side and not explained:
-        return fact
-    return replace(fact, side=side, explains=explained[-1] if explained else None)
+def _sources(fact: Fact, facts: list[Fact], earlier: list[int], explained: list[int]) -> list[int]:
+    """The facts that give a side to one that has none: its signs, or its own earlier mention."""
+    together = [n for n in explained if facts[n].sentence == fact.sentence and facts[n].side]
+    return (
+        together
+        or [n for n in earlier if facts[n].concept == fact.concept and facts[n].side]
+        or explained
+    )
 
 
-def _may_meet(one: Side | None, other: Side | None) -> bool:
-    return one is other or {one, other} != {Side.LEFT, Side.RIGHT}
+def _in_company(fact: Fact, others: list[Fact], lexicon: Lexicon) -> Fact:
+    """A collapsed lung beside a pneumothorax is a compressed one."""
+    for company, instead in lexicon.concepts[fact.concept].beside.items():
+        if not fact.regions and any(
+            company in lexicon.lineage[o.concept] and _may_meet(fact, o) for o in others
+        ):
+            return replace(fact, concept=instead, category=lexicon.concepts[instead].category)
+    return fact
+
+
+def _may_meet(one: Fact, other: Fact) -> bool:
+    return {one.side, other.side} != {Side.LEFT, Side.RIGHT}

@@ -2,7 +2,7 @@
 
 from msgspec import Struct
 
-from cxreval.domain.facts import Assertion
+from cxreval.domain.facts import Assertion, Severity
 from cxreval.extraction.phrases import LISTED, PLACE, Phrase
 from cxreval.extraction.traits import Traits, note_change
 from cxreval.lexicon import Lexicon
@@ -11,6 +11,7 @@ from cxreval.lexicon.entries import Anatomy, Concept, State, System
 
 _NEARBY = 4
 """How many phrases away a state looks for its structure."""
+_HEADS = r.ANATOMY | r.STATE | r.FINDING | r.NORMAL
 _SIMPLE = r.ANATOMY | PLACE | r.FILLER | r.OTHERWISE | r.TECHNIQUE | r.CHANGE
 
 
@@ -46,10 +47,13 @@ def compose(
             found = _in_neighbours(phrases, index, state, lexicon) or _unaided(
                 phrase, state, traits, last, lexicon
             )
-        if found:
-            named += found
-        else:
+        if not found:
             _as_trait(state, phrase, traits)
+        elif position and phrase.tokens[position - 1][0].role == r.EMPHASIS:
+            traits.severity = None if phrase.assertion is Assertion.ABSENT else Severity.SEVERE
+        elif state.severity and not state.like:
+            traits.severity = traits.severity or state.severity
+        named += found
     return named
 
 
@@ -81,7 +85,9 @@ def _in_phrase(phrases: list[Phrase], index: int, position: int, lexicon: Lexico
         if term.role == r.ANATOMY and (term.value.id, state) in formed
     ]
     # In "mediastinal lymph nodes", the last structure is the one that is meant.
-    fitting = [at for at in fitting if at + 1 not in fitting or tokens[at + 1][1] - tokens[at][2] > 1]
+    fitting = [
+        at for at in fitting if at + 1 not in fitting or tokens[at + 1][1] - tokens[at][2] > 1
+    ]
     if not fitting:
         return []
     at = min(fitting, key=lambda at: abs(at - position))
@@ -123,25 +129,39 @@ def _formed_in(others: list[Phrase], state: str, lexicon: Lexicon) -> list[Named
     return named
 
 
-def _in_neighbours(phrases: list[Phrase], index: int, state: State, lexicon: Lexicon) -> list[Named]:
+def _in_neighbours(
+    phrases: list[Phrase], index: int, state: State, lexicon: Lexicon
+) -> list[Named]:
     """As in 肺纹理增多、增粗, and in "tortuous and calcified aorta"."""
     phrase = phrases[index]
     if phrase.mask & (r.ANATOMY | r.DESCRIPTOR) and not phrase.joint & r.COLON:
         return []
+    return _in_later(phrases, index, state, lexicon) or _in_earlier(phrases, index, state, lexicon)
+
+
+def _in_earlier(phrases: list[Phrase], index: int, state: State, lexicon: Lexicon) -> list[Named]:
     for at in range(index - 1, max(-1, index - 1 - _NEARBY), -1):
         before = phrases[at]
         if before.mask & (r.FINDING | r.THING) or phrases[at + 1].joint & r.BUT:
             break
         if before.mask & r.ANATOMY:
-            others = [before, *subjects(phrases, at)]
-            if named := _formed_in(others, state.id, lexicon):
-                return named
-            break
+            return _formed_in([before, *subjects(phrases, at)], state.id, lexicon)
+    return []
+
+
+def _in_later(phrases: list[Phrase], index: int, state: State, lexicon: Lexicon) -> list[Named]:
+    if phrases[index].mask & r.VERB and phrases[index].joint:
+        return []
     for after in phrases[index + 1 : index + 1 + _NEARBY]:
-        if not after.joint & (LISTED | r.COMMA) or after.mask & r.FINDING:
+        if not after.joint & (LISTED | r.COMMA):
             break
         if after.mask & r.ANATOMY:
-            return _formed_in([after], state.id, lexicon) if after.mask & r.STATE else []
+            # The structure closes the list of its states, and starts no statement of its own.
+            opens = next(term.role for term, _, _ in after.tokens if term.role & _HEADS)
+            closes = opens != r.ANATOMY or not after.mask & (
+                r.STATE | r.FINDING | r.NORMAL | r.VERB
+            )
+            return _formed_in([after], state.id, lexicon) if closes and opens != r.NORMAL else []
     return []
 
 
@@ -164,5 +184,6 @@ def _as_trait(state: State, phrase: Phrase, traits: Traits) -> None:
         traits.descriptors += (state.descriptor,)
     if state.severity:
         traits.severity = traits.severity or state.severity
-    if state.change:
+    elsewhere = any(part.system not in (System.LUNG, System.PLEURA) for part in traits.parts)
+    if state.change and (phrase.mask & r.FINDING or not elsewhere):
         note_change(traits, phrase, state.change)

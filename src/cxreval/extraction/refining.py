@@ -44,10 +44,7 @@ def facts_of(mention: Mention, span: Span, lexicon: Lexicon) -> Iterator[Fact]:
 def _concepts(named: Concept, traits: Traits, lexicon: Lexicon) -> list[Concept]:
     concepts = [named]
     if named.generic and traits.descriptors:
-        shapes = [lexicon.descriptors[key].concept for key in traits.descriptors]
-        # A patchy infiltrate is still an infiltrate.
-        kept = (named.id if key in lexicon.lineage[named.id] else key for key in shapes if key)
-        concepts = [lexicon.concepts[key] for key in dict.fromkeys(kept)] or concepts
+        concepts = [lexicon.concepts[key] for key in lexicon.shaped(traits.descriptors)] or concepts
     concepts = [_specific(concept, traits, lexicon) for concept in concepts]
     return concepts + [lexicon.concepts[key] for key in named.includes]
 
@@ -66,7 +63,8 @@ def _conditions(concept: Concept, traits: Traits) -> Iterator[str]:
     yield from traits.descriptors
     yield from traits.regions
     in_lung = concept.system is System.LUNG and bool(
-        traits.regions or any(part.system is System.LUNG and part.id != "hemithorax" for part in traits.parts)
+        traits.regions
+        or any(part.system is System.LUNG and part.id != "hemithorax" for part in traits.parts)
     )
     for part in traits.parts:
         is_rib = "rib" in (part.id, part.parent)
@@ -86,14 +84,17 @@ def _side(concept: Concept, mention: Mention) -> Side | None:
         return Side.BILATERAL
     # "The lungs show a nodule" does not put one in each.
     subject = mention.phrase.mask & r.FINDING and not (traits.levels or traits.regions)
-    if traits.plural and (laterality is Laterality.DIFFUSE or not subject or place_trails(mention.phrase)):
+    if traits.plural and (
+        laterality is Laterality.DIFFUSE or not subject or place_trails(mention.phrase)
+    ):
         return Side.BILATERAL
     return None
 
 
 def _regions(concept: Concept, traits: Traits, lexicon: Lexicon) -> tuple[str, ...]:
     if concept.system is System.BONE:
-        return (*(f"rib_{int(rib)}" for rib in dict.fromkeys(traits.ribs)), *traits.vertebrae)
+        ribs = traits.ribs if traits.names_a_rib or concept.id == "rib_fracture" else ()
+        return (*(f"rib_{int(rib)}" for rib in sorted(set(ribs))), *traits.vertebrae)
     if concept.system is System.MEDIASTINUM:
         return tuple(p.region for p in traits.parts if p.region and p.system is concept.system)
     if concept.system not in _CHEST:
@@ -103,7 +104,11 @@ def _regions(concept: Concept, traits: Traits, lexicon: Lexicon) -> tuple[str, .
     # Beside a structure, unless the finding is that structure's own.
     if not regions and not concept.formed.keys() & {part.id for part in traits.parts}:
         regions = [part.region for part in traits.parts if part.region]
-        regions += _rib_zones(traits, lexicon) if concept.system is System.LUNG else ()
+        regions += (
+            _rib_zones(traits, lexicon)
+            if concept.system is System.LUNG and traits.names_a_rib
+            else ()
+        )
     return tuple(dict.fromkeys(regions))
 
 

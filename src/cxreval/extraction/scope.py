@@ -73,6 +73,9 @@ def _continues(phrases: list[Phrase], index: int, scope: Assertion, chinese: boo
         return False
     if joint & r.OR:
         return True
+    before = phrases[index - 1].mask
+    if joint == r.COMMA and before & _CUES and before & QUALITY and not before & STATEMENT:
+        return not chinese  # No acute, displaced fracture.
     if joint & r.COLON:
         return not phrases[index - 1].mask & (r.FINDING | r.STATE | r.NORMAL | r.ANATOMY)
     if mask & r.NORMAL or (chinese and mask & r.VERB):
@@ -170,8 +173,14 @@ def _silence_general(phrases: list[Phrase]) -> None:
     first = next(n for n, phrase in enumerate(phrases) if phrase.mask & r.GENERAL)
     while first and not phrases[first].joint & (r.BUT | r.STOP):
         first -= 1
-        if phrases[first].mask & (r.SEVERITY | r.NUMBER | r.NORMAL) and phrases[first + 1].joint & r.COMMA:
+        if (
+            phrases[first].mask & (r.SEVERITY | r.NUMBER | r.NORMAL)
+            and phrases[first + 1].joint & r.COMMA
+        ):
             first += 1
             break
+    seen = False
     for phrase in phrases[first:]:
-        phrase.silent = True
+        if seen and phrase.joint & r.BUT and not phrase.mask & r.GENERAL and phrase.mask & r.HEDGE:
+            return
+        phrase.silent, seen = True, seen or bool(phrase.mask & r.GENERAL)

@@ -1,6 +1,8 @@
 """What the findings of one sentence have in common, though it is said only once."""
 
-from cxreval.domain.facts import Change, Side
+from msgspec.structs import replace
+
+from cxreval.domain.facts import Category, Change, Side
 from cxreval.extraction.mentions import Mention
 from cxreval.extraction.phrases import LISTED, PLACE, Phrase
 from cxreval.extraction.scope import ABSENT
@@ -8,8 +10,9 @@ from cxreval.lexicon import Lexicon
 from cxreval.lexicon import roles as r
 from cxreval.lexicon.entries import Laterality, System
 
+ELSEWHERE = "elsewhere"
+
 _CHEST = (System.LUNG, System.PLEURA)
-_OPPOSITE = {Side.LEFT: Side.RIGHT, Side.RIGHT: Side.LEFT}
 _SAME_LIST = LISTED | r.TOUCH
 
 
@@ -26,9 +29,7 @@ def share(mentions: list[Mention], chinese: bool, lexicon: Lexicon) -> None:
     for before, mention in zip(mentions, mentions[1:], strict=False):
         if before.phrase.mask & r.FINDING and _is_label(before, mention):
             _answer_label(before, mention, lexicon)
-    if all(mention.assertion is ABSENT and not mention.traits.side for mention in mentions):
-        return
-    stated = [mention for mention in mentions if not mention.implied]
+    stated = [mention for mention in mentions if mention.assertion is not ABSENT]
     for after, mention in zip(stated[::-1], stated[-2::-1], strict=False):
         _from_later(mention, after)
     before = None
@@ -36,8 +37,27 @@ def share(mentions: list[Mention], chinese: bool, lexicon: Lexicon) -> None:
         if before is not None:
             _from_earlier(mention, before, chinese)
         if mention.concept.laterality is not Laterality.MIDLINE or mention.traits.change:
-            if before is None or mention.assertion is not ABSENT or mention.traits.side:
-                before = mention
+            before = mention
+
+
+def limit_denials(mentions: list[Mention], phrases: list[Phrase]) -> None:
+    """After 左肺清晰 or "the rest of the lung", a denial speaks only of that part."""
+    side, elsewhere = None, False
+    limits = {}
+    for phrase in phrases:
+        if phrase.mask & r.SIDE:
+            side = next(term.value for term, _, _ in phrase.tokens if term.role == r.SIDE)
+        elif phrase.mask & r.ANATOMY and not phrase.mask & r.FINDING:
+            side = None
+        elsewhere = elsewhere or bool(phrase.mask & r.OTHERWISE)
+        if side or elsewhere:
+            limits[id(phrase)] = side, (ELSEWHERE,) if elsewhere else ()
+    for mention in mentions if limits else ():
+        if mention.assertion is ABSENT and (limit := limits.get(id(mention.phrase))):
+            traits = mention.traits
+            mention.traits = replace(
+                traits, side=traits.side or limit[0], descriptors=traits.descriptors + limit[1]
+            )
 
 
 def _follows_finding(phrase: Phrase, roles: int) -> bool:
@@ -59,12 +79,20 @@ def _answer_label(label: Mention, value: Mention, lexicon: Lexicon) -> None:
     concept, other = label.concept, value.concept
     if concept.category is other.category or other.id in lexicon.signs[concept.id]:
         label.assertion = value.assertion
+    elif concept.generic and concept.category is Category.OTHER:
+        label.concept, label.assertion = other, value.assertion
 
 
 def _from_later(mention: Mention, after: Mention) -> None:
     """ "Atelectasis or scarring at the left base"; "the tube and the line have been removed"."""
     phrase, traits = after.phrase, mention.traits
-    if not phrase.joint & _SAME_LIST or mention.assertion is ABSENT or mention.phrase.mask & r.VERB:
+    if not phrase.joint & _SAME_LIST:
+        return
+    if (
+        _follows_finding(mention.phrase, r.VERB)
+        or phrase.mask & r.VERB
+        and not _follows_finding(phrase, r.VERB)
+    ):
         return
     alike = related(mention.concept.system, after.concept.system)
     if alike and not traits.placed and after.traits.placed and _ends_list(after):
@@ -72,7 +100,11 @@ def _from_later(mention: Mention, after: Mention) -> None:
     changed_later = _follows_finding(phrase, r.CHANGE | r.TREND | r.STATE) or not phrase.mask & (
         r.CHANGE | r.TREND | r.STATE
     )
-    if not traits.change and changed_later and (alike or after.traits.change is not Change.RESOLVED):
+    if (
+        not traits.change
+        and changed_later
+        and (alike or after.traits.change is not Change.RESOLVED)
+    ):
         traits.change = after.traits.change
 
 
@@ -83,21 +115,16 @@ def _ends_list(mention: Mention) -> bool:
 
 def _from_earlier(mention: Mention, before: Mention, chinese: bool) -> None:
     traits, earlier, joint = mention.traits, before.traits, mention.phrase.joint
-    if mention.assertion is ABSENT:
-        # A denial takes a side only from its own list: 右肺未见实变、积液.
-        if before.assertion is ABSENT and joint & _SAME_LIST and earlier.side and not traits.side:
-            mention.traits = type(traits)(side=earlier.side, change=traits.change)
-        return
-    if before.assertion is ABSENT:
-        return
-    if traits.relation and earlier.side:
-        traits.side = earlier.side if traits.relation == "same" else _OPPOSITE.get(earlier.side)
     if joint & _SAME_LIST or (joint == r.COMMA and not chinese):
         _share_change(mention, before)
-    if mention.concept.laterality is Laterality.MIDLINE or not _stays_in_place(mention, before, chinese):
+    if mention.concept.laterality is Laterality.MIDLINE or not _stays_in_place(
+        mention, before, chinese
+    ):
         return
     same_place = not traits.placed and related(mention.concept.system, before.concept.system)
-    if same_place and (mention.concept.system is before.concept.system or mention.phrase.mask & r.HEDGE):
+    if same_place and (
+        mention.concept.system is before.concept.system or mention.phrase.mask & r.HEDGE
+    ):
         parts = traits.parts
         traits.take_place(earlier)
         traits.parts = parts or earlier.parts
@@ -109,7 +136,12 @@ def _share_change(mention: Mention, before: Mention) -> None:
     """ "Removal of the tube and the line"; "worsening oedema and effusions"."""
     leads = not _follows_finding(before.phrase, r.CHANGE | r.TREND | r.STATE)
     alike = related(mention.concept.system, before.concept.system)
-    if leads and alike and not mention.traits.change and not mention.phrase.mask & (r.VERB | r.SEVERITY):
+    if (
+        leads
+        and alike
+        and not mention.traits.change
+        and not mention.phrase.mask & (r.VERB | r.SEVERITY)
+    ):
         mention.traits.change = before.traits.change
 
 
@@ -122,7 +154,10 @@ def _stays_in_place(mention: Mention, before: Mention, chinese: bool) -> bool:
     if joint & r.BUT:
         return bool(phrase.mask & r.HEDGE)
     explained = phrase.assertion is not mention.assertion.PRESENT or joint & (r.OR | r.WITH)
-    if mention.concept.laterality is Laterality.DIFFUSE and before.traits.side is not Side.BILATERAL:
+    if (
+        mention.concept.laterality is Laterality.DIFFUSE
+        and before.traits.side is not Side.BILATERAL
+    ):
         return bool(explained or (chinese and joint & _SAME_LIST))
     if chinese or explained:
         return True

@@ -26,6 +26,7 @@ class Traits(Struct, gc=False):
     parts: tuple[Anatomy, ...] = ()
     landmarks: tuple[Anatomy, ...] = ()
     ribs: tuple[float, ...] = ()
+    """Small whole numbers with no unit. They are ribs if a rib is named."""
     vertebrae: tuple[str, ...] = ()
     descriptors: tuple[str, ...] = ()
     severity: Severity | None = None
@@ -36,6 +37,10 @@ class Traits(Struct, gc=False):
     @property
     def placed(self) -> bool:
         return bool(self.side or self.levels or self.regions)
+
+    @property
+    def names_a_rib(self) -> bool:
+        return any("rib" in (part.id, part.parent) for part in self.parts + self.landmarks)
 
     def take_place(self, other: "Traits") -> None:
         self.side = self.side or other.side
@@ -64,6 +69,7 @@ def read_traits(phrase: Phrase) -> Traits:
         role = term.role
         if role == r.ANATOMY:
             _note_anatomy(traits, term.value, term.plural, landmark)
+            traits.side = traits.side or term.side
         elif role == r.SIDE:
             _note_side(traits, term.value, landmark or _names_a_neighbour(tokens, index))
         elif role == r.SEVERITY:
@@ -150,20 +156,15 @@ def _is_a_level(phrase: Phrase, index: int) -> bool:
 
 def _note_number(traits: Traits, tokens: list[Token], index: int) -> None:
     numbers = tokens[index][0].value
-    for term, start, _ in tokens[index + 1 : index + 4]:
-        if term.role == r.UNIT and start - tokens[index][2] <= 1:
-            amount = max(numbers) * r.UNITS[term.value]
-            if term.value in ("percent", "tenth"):
-                traits.severity = next(level for least, level in _SHARES if amount >= least)
-            elif amount:
-                # Of "from 3 cm to 5 cm", the later size is today's.
-                traits.size_mm = round(amount, 2)
-            return
-        if term.role == r.ANATOMY and "rib" in (term.value.id, term.value.parent):
-            traits.ribs += tuple(n for n in numbers if n.is_integer() and 1 <= n <= 12)
-            return
-        if not term.role & (r.NUMBER | r.SIDE):
-            return
+    unit, start, _ = tokens[min(index + 1, len(tokens) - 1)]
+    if unit.role != r.UNIT or start - tokens[index][2] > 1:
+        traits.ribs += tuple(n for n in numbers if n.is_integer() and 1 <= n <= 12)
+    elif unit.value in ("percent", "tenth"):
+        share = max(numbers) * r.UNITS[unit.value]
+        traits.severity = next(level for least, level in _SHARES if share >= least)
+    elif size := max(numbers) * r.UNITS[unit.value]:
+        # Of "from 3 cm to 5 cm", the later size is today's.
+        traits.size_mm = round(size, 2)
 
 
 def ratio(phrase: Phrase) -> float | None:

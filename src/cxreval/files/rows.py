@@ -16,10 +16,28 @@ from cxreval.files.columns import Column, Row, locate, missing
 from cxreval.files.grids import delimited_rows, workbook_rows
 from cxreval.files.text import MAX_FILE_BYTES, open_text, parse_json5, read_bytes, source_name
 
-__all__ = ["AGE", "ID", "INDICATION", "SEX", "TEXT", "Column", "Row", "parse_rows", "read_rows"]
+__all__ = [
+    "AGE",
+    "CANDIDATE",
+    "ID",
+    "INDICATION",
+    "REFERENCE",
+    "SEX",
+    "TEXT",
+    "Column",
+    "Row",
+    "parse_rows",
+    "read_rows",
+]
 
 ID = Column("id", ("case", "case id", "编号", "病例编号"))
 TEXT = Column("text", ("report", "answer", "output", "报告", "报告内容", "文本"), required=True)
+REFERENCE = Column(
+    "reference", ("reference report", "ground truth", "gold", "参考报告", "金标准"), True
+)
+CANDIDATE = Column(
+    "candidate", ("candidate report", "prediction", "answer", "模型报告", "回答"), True
+)
 AGE = Column("age", ("patient age", "年龄", "患者年龄", "病人年龄", "检查年龄"))
 SEX = Column("sex", ("gender", "patient sex", "patient gender", "性别", "患者性别", "病人性别"))
 INDICATION = Column("indication", ("临床诊断", "病史", "检查目的", "history", "clinical history"))

@@ -9,8 +9,8 @@ import msgspec
 
 from cxreval.domain.errors import InputError
 from cxreval.domain.facts import Box, Priority
-from cxreval.domain.references import Gold, GoldFinding, Labels, Reference, Sex
-from cxreval.files.columns import EXCEL_ERRORS, as_text, header_key
+from cxreval.domain.references import Gold, GoldFinding, Labels, PatientContext, Reference, Sex
+from cxreval.files.columns import EXCEL_ERRORS, Row, as_text, header_key
 from cxreval.files.text import parse_json5, without_fences
 
 MAX_AGE = 150
@@ -82,6 +82,11 @@ def parse_sex(value: object) -> Sex | None:
         if text in spellings:
             return sex
     raise InputError("not a known sex. Write F, M, O, 女 or 男; numeric codes differ by hospital.")
+
+
+def parse_context(row: Row) -> PatientContext:
+    age, sex = row.parse("age", parse_age), row.parse("sex", parse_sex)
+    return PatientContext(age, sex, row.text("indication"))
 
 
 def parse_view(value: object) -> str | None:

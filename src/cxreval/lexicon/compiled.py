@@ -1,6 +1,6 @@
 """A lexicon, ready to scan with."""
 
-from collections.abc import Iterator, Mapping, Sequence
+from collections.abc import Iterable, Iterator, Mapping, Sequence
 from functools import cached_property
 from typing import Any
 
@@ -104,6 +104,12 @@ class Lexicon:
             for key, concept in self.concepts.items()
         }
 
+    def shaped(self, descriptors: Iterable[str]) -> list[str]:
+        """The findings that a shadow with these descriptors is."""
+        shapes = [shape for key in descriptors if (shape := self.descriptors[key]).concept]
+        clear = [shape for shape in shapes if not shape.vague] or shapes
+        return list(dict.fromkeys(shape.concept for shape in clear if shape.concept))
+
     def contexts(self, indication: str) -> frozenset[str]:
         """The clinical settings that an indication names, such as trauma."""
         return frozenset(context for context, _, _ in self._contexts.find(fold(indication)))
@@ -146,9 +152,9 @@ def meanings(layer: Table, words: Vocabulary) -> Iterator[tuple[Term, list[str]]
 
 
 def _with_side(earlier: Term | None, side: Term) -> Term:
-    if earlier is None or earlier.role != roles.REGION:
+    if earlier is None or not earlier.role & (roles.REGION | roles.ANATOMY):
         return side
-    return Term(roles.REGION, earlier.value, side=side.value)
+    return Term(earlier.role, earlier.value, side=side.value)
 
 
 def _by_form(table: Mapping[Any, Words]) -> dict[str, Any]:

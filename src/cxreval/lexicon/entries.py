@@ -71,6 +71,8 @@ class Concept(Named, frozen=True, kw_only=True):
     """The states of each anatomy that amount to this finding."""
     becomes: dict[str, str] = {}
     """What it is instead, given a descriptor, an anatomy or a system."""
+    beside: dict[str, str] = {}
+    """What it is instead, if the report has that other finding on the same side."""
     includes: tuple[str, ...] = ()
     """Findings that its name also states."""
     signs: tuple[str, ...] = ()
@@ -130,6 +132,8 @@ class Attribute(Named, frozen=True, kw_only=True):
     near: tuple[str, ...] = ()
     concept: str | None = None
     """For a shape, the finding that a shadow of that shape is."""
+    vague: bool = False
+    """A shape that gives way to any other: a round, nodular shadow is only a nodule."""
     paired: bool = False
 
 

@@ -62,7 +62,9 @@ def parse(text: str, source: str) -> Table:
             if kind not in _ENTRY_TABLES:
                 table[key] = _words(value)
             elif isinstance(value, dict):
-                value.update({name: _words(value[name]) for name in _LISTS if name in value}, id=key)
+                value.update(
+                    {name: _words(value[name]) for name in _LISTS if name in value}, id=key
+                )
                 if isinstance(formed := value.get("formed"), dict):
                     value["formed"] = {part: _words(states) for part, states in formed.items()}
     return tables
@@ -133,7 +135,7 @@ def _references(words: Vocabulary) -> Iterator[tuple[str, str, Iterable[str | No
     conditions = {*descriptors, *words.regions, *words.anatomy, *System}
     for key, c in concepts.items():
         related = (*c.includes, *c.signs, *c.same, *c.near, *c.becomes.values(), c.misplaced)
-        yield "concepts", key, related, concepts
+        yield "concepts", key, (*related, *c.beside, *c.beside.values()), concepts
         yield "concepts", key, c.formed, words.anatomy
         yield "concepts", key, (s for states in c.formed.values() for s in states), words.states
         yield "concepts", key, c.becomes, conditions

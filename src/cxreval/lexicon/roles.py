@@ -56,6 +56,8 @@ GENERAL: Final = 1 << 30
 """Silences a sentence that is about the disease and not about this film."""
 TECHNIQUE: Final = 1 << 31
 FILLER: Final = 1 << 32
+EMPHASIS: Final = 1 << 43
+"""Gives a degree only to a state: 明显增大, but not 未见明显积液."""
 
 # How phrases join.
 COMMA: Final = 1 << 33
@@ -77,6 +79,7 @@ CUES: Final = {
     "all_clear": ALL_CLEAR,
     "over": OVER,
     "via": VIA,
+    "emphasis": EMPHASIS,
     "partly": PARTLY,
     "earlier": EARLIER,
     "otherwise": OTHERWISE,
@@ -96,7 +99,7 @@ CUES: Final = {
 }
 """The roles whose words carry no value, by their key under `[cues]`."""
 
-UNITS: Final = {"mm": 1.0, "cm": 10.0, "inch": 25.4, "percent": 1.0, "tenth": 10.0, "time": 0.0}
+UNITS: Final = {"mm": 1.0, "cm": 10.0, "inch": 25.4, "percent": 1.0, "tenth": 10.0, "other": 0.0}
 """In millimetres, or in hundredths for a share."""
 
 
@@ -106,4 +109,4 @@ class Term(Struct, frozen=True, gc=False):
     """Its type follows from the role: a `Concept` for `FINDING`, a `Side` for `SIDE`."""
     plural: bool = False
     side: Side | None = None
-    """Of a region whose name holds its side: RUL, bibasilar."""
+    """Of a place whose name holds its side: RUL, bibasilar."""

@@ -40,7 +40,7 @@ def forms(terms: Iterable[str]) -> list[str]:
         if count > MAX_FORMS_OF_A_TERM:
             raise UsageError(f"the term {term!r} has over {MAX_FORMS_OF_A_TERM} forms. Split it.")
         written += ["".join(parts) for parts in product(*choices)]
-    return [form for text in written if (form := text.replace("  ", " ").strip())]
+    return [form for text in written if (form := " ".join(text.split()))]
 
 
 def plurals(form: str) -> list[str]:

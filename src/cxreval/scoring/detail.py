@@ -13,7 +13,13 @@ Fault = tuple[str, float, str]
 """A rule, the share of the credit that it leaves, and what is wrong."""
 
 _STEPS = {Severity.TRACE: 0.5, Severity.MILD: 1.0, Severity.MODERATE: 2.0, Severity.SEVERE: 3.0}
-_DIRECTION = {Change.NEW: 1, Change.WORSE: 1, Change.STABLE: 0, Change.BETTER: -1, Change.RESOLVED: -1}
+_DIRECTION = {
+    Change.NEW: 1,
+    Change.WORSE: 1,
+    Change.STABLE: 0,
+    Change.BETTER: -1,
+    Change.RESOLVED: -1,
+}
 _GOES_WITHOUT_SAYING = frozenset(("well_placed", "acute", "single", "undisplaced"))
 
 
@@ -33,7 +39,9 @@ class Details:
             kept = place.region_omitted if minor or diffuse else place.side_omitted
             yield "side_omitted", kept, f"no side is given, and it is on the {truth.side}"
         if truth.regions:
-            yield from self._regions(truth, said, minor=diffuse or truth.concept.system is not System.LUNG)
+            yield from self._regions(
+                truth, said, minor=diffuse or truth.concept.system is not System.LUNG
+            )
         if truth.bbox and said.bbox:
             overlap = _overlap(truth.bbox, said.bbox)
             if overlap < place.box_overlap:
@@ -62,13 +70,22 @@ class Details:
             if not given:
                 if not lesser and axis is not None:
                     kept = place.minor_region_omitted if minor else place.region_omitted
-                    yield "region_omitted", kept, f"it is not placed in the {_names(wanted, self._lexicon)}"
+                    yield (
+                        "region_omitted",
+                        kept,
+                        f"it is not placed in the {_names(wanted, self._lexicon)}",
+                    )
                 continue
             # Zones overlap lobes, but where both name a lobe, the lobes decide.
             if self._lobes.intersection(wanted) and self._lobes.intersection(given):
-                wanted, given = ([key for key in keys if key in self._lobes] for keys in (wanted, given))
+                wanted, given = (
+                    [key for key in keys if key in self._lobes] for keys in (wanted, given)
+                )
             grid = [
-                [agreement(a, b, table, place.compatible_region, place.neighbouring_region) for b in given]
+                [
+                    agreement(a, b, table, place.compatible_region, place.neighbouring_region)
+                    for b in given
+                ]
                 for a in wanted
             ]
             found = sum(map(max, grid)) / len(wanted)
@@ -88,8 +105,13 @@ class Details:
         credits = self._credits
         if said.severity is None:
             return "severity_omitted", credits.severity_omitted, f"it is not called {wanted}"
-        steps = min(int(abs(_STEPS[wanted] - _STEPS[said.severity])), 2)
-        return "wrong_severity", credits.severity_steps[steps], f"it is {wanted}, not {said.severity}"
+        gap = abs(_STEPS[wanted] - _STEPS[said.severity])
+        steps = 0 if gap < 1 else 1 if gap == 1 else 2
+        return (
+            "wrong_severity",
+            credits.severity_steps[steps],
+            f"it is {wanted}, not {said.severity}",
+        )
 
     def _size(self, wanted: float, said: Finding) -> Iterator[Fault]:
         credits, given = self._credits, said.size_mm
@@ -98,7 +120,9 @@ class Details:
             return
         error = abs(wanted - given) / max(wanted, given)
         if error > credits.size_tolerance and abs(wanted - given) > credits.size_tolerance_mm:
-            kept = 1 - (error - credits.size_tolerance) / (credits.size_limit - credits.size_tolerance)
+            kept = 1 - (error - credits.size_tolerance) / (
+                credits.size_limit - credits.size_tolerance
+            )
             yield "wrong_size", max(kept, 0.0), f"it measures {wanted:g} mm, not {given:g} mm"
 
     def _change(self, wanted: Change | None, given: Change | None) -> Fault:
@@ -111,7 +135,11 @@ class Details:
             return "change_omitted", kept, f"it is not called {wanted}"
         gap = abs(_DIRECTION[wanted] - _DIRECTION[given])
         kept = (credits.change_minor, credits.change_wrong, credits.change_reversed)[gap]
-        return "change_reversed" if gap == 2 else "wrong_change", kept, f"it is {wanted}, not {given}"
+        return (
+            "change_reversed" if gap == 2 else "wrong_change",
+            kept,
+            f"it is {wanted}, not {given}",
+        )
 
     def _descriptors(self, truth: Finding, said: Finding) -> Iterator[Fault]:
         credits, table = self._credits, self._lexicon.descriptors
@@ -131,7 +159,11 @@ class Details:
                 yield "wrong_descriptor", agreed or credits.descriptor_wrong, message
         if omitted:
             names = ", ".join(table[key].name for key in omitted)
-            yield "descriptor_omitted", credits.descriptor_omitted, f"it is not described as {names}"
+            yield (
+                "descriptor_omitted",
+                credits.descriptor_omitted,
+                f"it is not described as {names}",
+            )
 
     def _signs(self, truth: Finding, said: Finding) -> Iterator[Fault]:
         """A cavity is part of the tuberculosis that holds it, but worth a mention of its own."""
@@ -139,7 +171,11 @@ class Details:
         given = {concepts[name].category for name in said.names}
         for name in truth.names:
             if name not in truth.diagnoses and concepts[name].category in _NOTABLE - given:
-                yield "sign_omitted", self._credits.descriptor_omitted, f"its {concepts[name].name} is not mentioned"
+                yield (
+                    "sign_omitted",
+                    self._credits.descriptor_omitted,
+                    f"its {concepts[name].name} is not mentioned",
+                )
                 return
 
 
@@ -148,7 +184,9 @@ _NOTABLE = {Category.CAVITY, Category.MASS, Category.NODULE, Category.HILAR_ENLA
 
 def _names(regions: Sequence[str], lexicon: Lexicon) -> str:
     table = lexicon.regions
-    return " and ".join(table[key].name if key in table else key.replace("_", " ") for key in regions)
+    return " and ".join(
+        table[key].name if key in table else key.replace("_", " ") for key in regions
+    )
 
 
 def _overlap(one: Box, other: Box) -> float:

@@ -4,7 +4,17 @@ from collections.abc import Mapping, Sequence
 
 from msgspec import Struct
 
-from cxreval.domain.facts import Assertion, Box, Category, Change, Fact, Priority, Severity, Side, Span
+from cxreval.domain.facts import (
+    Assertion,
+    Box,
+    Category,
+    Change,
+    Fact,
+    Priority,
+    Severity,
+    Side,
+    Span,
+)
 from cxreval.lexicon.entries import Concept, Laterality, System
 from cxreval.scoring.likeness import Likeness, agreement
 
@@ -70,7 +80,10 @@ class Finding(Struct, gc=False):
 
 
 def gather(
-    facts: Sequence[Fact], given: Mapping[int, Priority], likeness: Likeness, longest_differential: int
+    facts: Sequence[Fact],
+    given: Mapping[int, Priority],
+    likeness: Likeness,
+    longest_differential: int,
 ) -> list[Finding]:
     """`given` has the priority that a gold object gives to the facts of a sentence."""
     findings = _by_concept(facts, given, likeness)
@@ -85,14 +98,18 @@ def gather(
     return findings
 
 
-def _by_concept(facts: Sequence[Fact], given: Mapping[int, Priority], likeness: Likeness) -> list[Finding]:
+def _by_concept(
+    facts: Sequence[Fact], given: Mapping[int, Priority], likeness: Likeness
+) -> list[Finding]:
     """One finding a concept and side. Whatever follows is bounded by the size of the lexicon."""
     found: dict[tuple[str, Side | None], Finding] = {}
     concepts = likeness.lexicon.concepts
     for index, fact in enumerate(facts):
         if fact.assertion is Assertion.ABSENT:
             continue
-        explains = frozenset() if fact.explains is None else frozenset((facts[fact.explains].concept,))
+        explains = (
+            frozenset() if fact.explains is None else frozenset((facts[fact.explains].concept,))
+        )
         for side in _SIDES if fact.side is Side.BILATERAL else (fact.side,):
             finding = Finding(
                 concepts[fact.concept],
@@ -153,7 +170,9 @@ def _join_signs(findings: list[Finding], likeness: Likeness) -> list[Finding]:
         homes = [other for other in kept if other is not sign and _explains(other, sign, likeness)]
         if not homes:
             continue
-        best = max(homes, key=lambda home: (bool(home.explains & sign.names.keys()), _certainty(home)))
+        best = max(
+            homes, key=lambda home: (bool(home.explains & sign.names.keys()), _certainty(home))
+        )
         kept = [other for other in kept if other is not sign]
         for home in homes:
             if home is best or (home.side is not best.side and sign.side is None):
@@ -168,7 +187,10 @@ def _take_sign(home: Finding, sign: Finding, kept: list[Finding]) -> None:
     sided = home.concept.laterality is not Laterality.MIDLINE
     if home.side is None and sign.side and sided:
         # The diagnosis named no side, so it may be needed for the other one too.
-        twin = next((f for f in kept if f.side and f.side is not sign.side and f.concept is sign.concept), None)
+        twin = next(
+            (f for f in kept if f.side and f.side is not sign.side and f.concept is sign.concept),
+            None,
+        )
         home.side = None if twin or home.concept.laterality is Laterality.DIFFUSE else sign.side
     home.absorb(sign)
 
@@ -197,7 +219,9 @@ def _join_differentials(findings: list[Finding], likeness: Likeness, longest: in
     for finding in sorted(findings, key=lambda finding: (-_certainty(finding), finding.first)):
         home = None
         if _certainty(finding) < CERTAINTY[Assertion.PRESENT]:
-            home = next((other for other in kept if _is_alternative(finding, other, likeness)), None)
+            home = next(
+                (other for other in kept if _is_alternative(finding, other, likeness)), None
+            )
         if home is None or counts.get(id(home), 1) >= longest:
             kept.append(finding)
         else:
@@ -223,7 +247,11 @@ def _pair_sides(findings: list[Finding], likeness: Likeness) -> None:
         if left.side is Side.LEFT:
             kin = likeness.kin(left.concept.id)
             for right in findings:
-                if right.side is Side.RIGHT and right.twin is None and not kin.isdisjoint(right.names):
+                if (
+                    right.side is Side.RIGHT
+                    and right.twin is None
+                    and not kin.isdisjoint(right.names)
+                ):
                     left.twin, right.twin = right, left
                     left.share = right.share = 0.5
                     break

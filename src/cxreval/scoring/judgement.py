@@ -17,7 +17,9 @@ from cxreval.scoring.rubric import Rubric
 
 
 class Judgement:
-    def __init__(self, rubric: Rubric, lexicon: Lexicon, details: Details, truth: Report, answer: Report) -> None:
+    def __init__(
+        self, rubric: Rubric, lexicon: Lexicon, details: Details, truth: Report, answer: Report
+    ) -> None:
         self.ledger = Ledger(rubric)
         self.verdicts: list[Verdict] = []
         self._rubric = rubric
@@ -32,13 +34,23 @@ class Judgement:
             if match := matches.get(id(finding)):
                 self._matched(match, both=finding.twin is not None and id(finding.twin) in matches)
             else:
-                self._missed(finding, both=finding.twin is not None and id(finding.twin) not in matches)
+                self._missed(
+                    finding, both=finding.twin is not None and id(finding.twin) not in matches
+                )
         for check in logic.checks(self._truth, self._answer, matches, self._lexicon):
             found = check.finding
-            label, concept, priority = (found.concept.name, found.concept.id, found.priority) if found else ("", None, None)
-            self.ledger.checked(check, Subject(label, concept, priority, check.reference_span, check.candidate_span))
+            label, concept, priority = (
+                (found.concept.name, found.concept.id, found.priority)
+                if found
+                else ("", None, None)
+            )
+            self.ledger.checked(
+                check, Subject(label, concept, priority, check.reference_span, check.candidate_span)
+            )
 
-    def of_inventions(self, inventions: list[Invention], judged: Collection[Category] | None) -> None:
+    def of_inventions(
+        self, inventions: list[Invention], judged: Collection[Category] | None
+    ) -> None:
         """A label-only reference judges only some categories."""
         whole = {id(invention.said) for invention in inventions if invention.diagnosis is None}
         for invention in inventions:
@@ -47,28 +59,45 @@ class Judgement:
             if judged is not None and concept.category not in judged:
                 continue
             if invention.diagnosis:
-                self._wrong_diagnosis(said, invention.diagnosis)
+                self._wrong_diagnosis(said, invention.diagnosis, invention.plausible)
                 continue
             serious = self._is_serious(said)
             subject = Subject(
-                _label(said, both=id(said.twin) in whole), concept.id, said.priority, None, said.spans[0]
+                _label(said, both=id(said.twin) in whole),
+                concept.id,
+                said.priority,
+                None,
+                said.spans[0],
             )
             message = "is not in the reference"
             self.ledger.invented(subject, said.weight, "invented", message, said.share * serious)
             self._record(said, verdict_on(said, VerdictKind.INVENTED, serious, said=said))
 
-    def _wrong_diagnosis(self, said: Finding, name: str) -> None:
+    def _wrong_diagnosis(self, said: Finding, name: str, plausible: bool) -> None:
         rubric, concept = self._rubric, self._lexicon.concepts[name]
-        weight = rubric.priority.weights[concept.priority] * rubric.certainty.weight[said.names[name]]
+        weight = (
+            rubric.priority.weights[concept.priority] * rubric.certainty.weight[said.names[name]]
+        )
         subject = Subject(concept.name, name, concept.priority, None, said.spans[-1])
-        weight *= rubric.invention.wrong_diagnosis * said.share
-        self.ledger.invented(subject, weight, "wrong_diagnosis", "the reference does not support this diagnosis", 0.0)
+        rules = rubric.invention
+        weight *= (rules.overdiagnosis if plausible else rules.wrong_diagnosis) * said.share
+        self.ledger.invented(
+            subject,
+            weight,
+            "overdiagnosis" if plausible else "wrong_diagnosis",
+            "the reference does not support this diagnosis",
+            0.0,
+        )
 
     def _missed(self, finding: Finding, both: bool) -> None:
         denial = logic.denial_of(finding, self._answer.reading.facts, self._lexicon)
         span = denial.span if denial else None
-        subject = Subject(_label(finding, both), finding.concept.id, finding.priority, finding.spans[0], span)
-        critical = finding.priority is Priority.CRITICAL and finding.assertion is not Assertion.POSSIBLE
+        subject = Subject(
+            _label(finding, both), finding.concept.id, finding.priority, finding.spans[0], span
+        )
+        critical = (
+            finding.priority is Priority.CRITICAL and finding.assertion is not Assertion.POSSIBLE
+        )
         rule, message = ("denied", "is denied") if denial else ("missed", "is not reported")
         message += ", and it is a critical finding" if critical else ""
         self.ledger.missed(subject, finding.weight, rule, message, finding.share * critical)
@@ -82,7 +111,9 @@ class Judgement:
         if match.likeness < 1:
             overall.append(("other_concept", match.likeness, f"is reported as {said.concept.name}"))
         if match.credit < match.likeness:
-            message = f"is reported as {said.assertion}, where the reference has it as {truth.assertion}"
+            message = (
+                f"is reported as {said.assertion}, where the reference has it as {truth.assertion}"
+            )
             overall.append(("certainty", match.credit / match.likeness, message))
         kind, credit = VerdictKind.MATCHED, match.credit
         if match.only_possible or credit < self._rubric.concepts.hit_from:
@@ -95,7 +126,9 @@ class Judgement:
         else:
             place += self._details.localisation(truth, said)
         look = list(self._details.description(truth, said))
-        subject = Subject(_label(truth, both), truth.concept.id, truth.priority, truth.spans[0], said.spans[0])
+        subject = Subject(
+            _label(truth, both), truth.concept.id, truth.priority, truth.spans[0], said.spans[0]
+        )
         self.ledger.matched(subject, truth.weight, overall, place, look)
         serious = match.wrong_side or any(rule == "change_reversed" for rule, _, _ in look)
         self._record(truth, verdict_on(truth, kind, serious, said=said, credit=credit))
@@ -123,7 +156,11 @@ class Judgement:
 
 
 def verdict_on(
-    finding: Finding, kind: VerdictKind, serious: bool, said: Finding | None = None, credit: float = 0.0
+    finding: Finding,
+    kind: VerdictKind,
+    serious: bool,
+    said: Finding | None = None,
+    credit: float = 0.0,
 ) -> Verdict:
     return Verdict(
         kind,

@@ -45,14 +45,23 @@ class Ledger:
         self._reference = self._detectable = self._matched = 0.0
         self._checks: list[Check] = []
 
-    def missed(self, subject: Subject, weight: float, rule: str, message: str, critical: float) -> None:
+    def missed(
+        self, subject: Subject, weight: float, rule: str, message: str, critical: float
+    ) -> None:
         """`critical` is the share of a critical finding that was missed."""
         counted = self._count(subject, weight)
         lost = (counted, weight, weight)
-        self._losses.append(_Loss(rule, Dimension.DETECTION, subject, message, lost, critical=critical))
+        self._losses.append(
+            _Loss(rule, Dimension.DETECTION, subject, message, lost, critical=critical)
+        )
 
     def matched(
-        self, subject: Subject, weight: float, overall: list[Fault], place: list[Fault], look: list[Fault]
+        self,
+        subject: Subject,
+        weight: float,
+        overall: list[Fault],
+        place: list[Fault],
+        look: list[Fault],
     ) -> None:
         """`overall` faults cost in all three dimensions, and the others in their own."""
         counted = self._count(subject, weight)
@@ -72,8 +81,12 @@ class Ledger:
                 lost = (0.0, share, 0.0) if faults is place else (0.0, 0.0, share)
                 self._losses.append(_Loss(rule, dimension, subject, message, lost))
 
-    def invented(self, subject: Subject, weight: float, rule: str, message: str, serious: float) -> None:
-        loss = _Loss(rule, Dimension.HALLUCINATION, subject, message, invented=weight, serious=serious)
+    def invented(
+        self, subject: Subject, weight: float, rule: str, message: str, serious: float
+    ) -> None:
+        loss = _Loss(
+            rule, Dimension.HALLUCINATION, subject, message, invented=weight, serious=serious
+        )
         self._losses.append(loss)
 
     def checked(self, check: Check, subject: Subject) -> None:
@@ -81,11 +94,19 @@ class Ledger:
         if check.credit < 1:
             weights = self._rubric.weights
             points = weights.logic / self._all_weights * (1 - check.credit) / CHECKS
-            self._losses.append(_Loss(check.rule, Dimension.LOGIC, subject, check.message, points=points))
+            self._losses.append(
+                _Loss(check.rule, Dimension.LOGIC, subject, check.message, points=points)
+            )
 
-    def close(self, truth: Report, answer: Report) -> tuple[float, Dimensions, tuple[Deduction, ...]]:
+    def close(
+        self, truth: Report, answer: Report
+    ) -> tuple[float, Dimensions, tuple[Deduction, ...]]:
         totals = (self._detectable, self._reference, self._reference)
-        logic = sum(check.credit for check in self._checks) / len(self._checks) if self._checks else None
+        logic = (
+            sum(check.credit for check in self._checks) / len(self._checks)
+            if self._checks
+            else None
+        )
         if not self._losses:
             detection, place, look = (1.0 if total else None for total in totals)
             return 1.0, Dimensions(detection, place, look, logic, 0.0), ()
@@ -121,7 +142,9 @@ class Ledger:
             for weight, total in zip(own, totals, strict=True)
         )
         for loss in self._losses:
-            loss.points += first * loss.weights[0] + second * loss.weights[1] + third * loss.weights[2]
+            loss.points += (
+                first * loss.weights[0] + second * loss.weights[1] + third * loss.weights[2]
+            )
         return 1 - sum(loss.points for loss in self._losses)
 
     def _charge_inventions(self, total: float) -> tuple[float, float]:
@@ -158,7 +181,9 @@ class Ledger:
         """The two halves of a bilateral finding give one deduction."""
         merged: dict[tuple[str, Subject, str], _Loss] = {}
         for loss in self._losses:
-            if (first := merged.setdefault((loss.rule, loss.subject, loss.message), loss)) is not loss:
+            if (
+                first := merged.setdefault((loss.rule, loss.subject, loss.message), loss)
+            ) is not loss:
                 first.points += loss.points
         return tuple(
             Deduction(

@@ -50,7 +50,9 @@ class Likeness:
     def signs(self, key: str) -> frozenset[str]:
         if (signs := self._signs.get(key)) is None:
             signs = self._signs[key] = frozenset(
-                sign for sign in self.lexicon.signs[key] if frozenset((key, sign)) not in self._distinct
+                sign
+                for sign in self.lexicon.signs[key]
+                if frozenset((key, sign)) not in self._distinct
             )
         return signs
 
@@ -78,7 +80,11 @@ class Likeness:
         if said.id in truth.same or truth.id in said.same:
             return credits.equivalent
         if said.id in above_truth:
-            return credits.sign_for_diagnosis if said.group and said.category in _MIXED else credits.vaguer
+            return (
+                credits.sign_for_diagnosis
+                if said.group and said.category in _MIXED
+                else credits.vaguer
+            )
         return max(self._by_sign(truth, said), self._by_family(truth, said))
 
     def _by_sign(self, truth: Concept, said: Concept) -> float:

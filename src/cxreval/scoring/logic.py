@@ -23,7 +23,9 @@ class Check(Struct, frozen=True, gc=False):
     candidate_span: Span | None = None
 
 
-def checks(truth: Report, answer: Report, matches: Mapping[int, Match], lexicon: Lexicon) -> list[Check]:
+def checks(
+    truth: Report, answer: Report, matches: Mapping[int, Match], lexicon: Lexicon
+) -> list[Check]:
     """A fault that the reference itself has is not held against the answer."""
     made = [_consistency(truth, answer, lexicon)]
     if answer.reading.has_conclusion and answer.findings:
@@ -35,7 +37,11 @@ def denial_of(finding: Finding, facts: tuple[Fact, ...], lexicon: Lexicon) -> Fa
     """The fact that says that this finding is not there."""
     lineage = lexicon.lineage[finding.concept.id]
     for fact in facts:
-        if fact.assertion is Assertion.ABSENT and fact.concept in lineage and _covers(fact, finding):
+        if (
+            fact.assertion is Assertion.ABSENT
+            and fact.concept in lineage
+            and _covers(fact, finding)
+        ):
             return fact
     return None
 
@@ -48,7 +54,9 @@ def _covers(denial: Fact, finding: Finding) -> bool:
         return False
     if denial.change not in (None, Change.RESOLVED, finding.change):
         return False
-    return {*denial.descriptors} <= {*finding.descriptors} and {*denial.regions} <= {*finding.regions}
+    return {*denial.descriptors} <= {*finding.descriptors} and {*denial.regions} <= {
+        *finding.regions
+    }
 
 
 def _conclusion(matches: Mapping[int, Match]) -> Check | None:
@@ -56,7 +64,8 @@ def _conclusion(matches: Mapping[int, Match]) -> Check | None:
     due = [
         match
         for match in matches.values()
-        if match.truth.concluded_at is not None and PRIORITY[match.truth.priority] > PRIORITY[Priority.LOW]
+        if match.truth.concluded_at is not None
+        and PRIORITY[match.truth.priority] > PRIORITY[Priority.LOW]
     ]
     left_out = [match for match in due if match.said.concluded_at is None]
     if not left_out:
@@ -64,7 +73,9 @@ def _conclusion(matches: Mapping[int, Match]) -> Check | None:
     credit = 1 - sum(m.truth.weight for m in left_out) / sum(m.truth.weight for m in due)
     worst = max(left_out, key=lambda match: match.truth.weight)
     message = "is described, but left out of the conclusion"
-    return Check("conclusion", credit, message, worst.truth, worst.truth.spans[-1], worst.said.spans[0])
+    return Check(
+        "conclusion", credit, message, worst.truth, worst.truth.spans[-1], worst.said.spans[0]
+    )
 
 
 def _order(truth: Report, answer: Report) -> Check | None:
@@ -74,7 +85,9 @@ def _order(truth: Report, answer: Report) -> Check | None:
     buried = next(_buried(concluded), None)
     if buried is None or next(_buried(truth.findings), None):
         return Check("order", 1.0)
-    return Check("order", 0.0, "is concluded after a far lesser finding", buried, None, buried.spans[-1])
+    return Check(
+        "order", 0.0, "is concluded after a far lesser finding", buried, None, buried.spans[-1]
+    )
 
 
 def _buried(findings: list[Finding]) -> Iterator[Finding]:
@@ -91,7 +104,9 @@ def _buried(findings: list[Finding]) -> Iterator[Finding]:
 
 def _consistency(truth: Report, answer: Report, lexicon: Lexicon) -> Check:
     for finding, span in _contradictions(answer, lexicon):
-        if all(other.concept is not finding.concept for other, _ in _contradictions(truth, lexicon)):
+        if all(
+            other.concept is not finding.concept for other, _ in _contradictions(truth, lexicon)
+        ):
             return Check("contradiction", 0.0, "is both reported and denied", finding, None, span)
     return Check("contradiction", 1.0)
 
@@ -103,7 +118,11 @@ def _contradictions(report: Report, lexicon: Lexicon) -> Iterator[tuple[Finding,
             continue
         denial = denial_of(finding, reading.facts, lexicon)
         # A tube that was taken out and another put in is no contradiction.
-        if denial and denial.change is not Change.RESOLVED and denial.sentence not in finding.sentences:
+        if (
+            denial
+            and denial.change is not Change.RESOLVED
+            and denial.sentence not in finding.sentences
+        ):
             yield finding, denial.span
         elif reading.all_clear and PRIORITY[finding.priority] >= _URGENT:
             yield finding, reading.all_clear

@@ -24,6 +24,8 @@ class Invention(Struct, gc=False):
     said: Finding
     diagnosis: str | None = None
     """Set where the finding is real, and only this name for it is unsupported."""
+    plausible: bool = False
+    """The diagnosis could explain the finding, but is stated as a fact."""
 
 
 class Matcher:
@@ -79,11 +81,15 @@ class Matcher:
         if not seen:
             return None
         firmness = max(self._certainty.weight[truth.names[name]] for name in truth.diagnoses)
-        credit = firmness * named + (1 - firmness) * seen if named else seen * self._credits.neighbouring
+        credit = (
+            firmness * named + (1 - firmness) * seen if named else seen * self._credits.neighbouring
+        )
         likeness = max(likeness, credit)
         wrong_side = bool(truth.side and said.side and truth.side is not said.side)
         # Something else, somewhere else, is no match.
-        if likeness < self._credits.hit_from and (wrong_side or not may_coincide(truth, said, self._likeness)):
+        if likeness < self._credits.hit_from and (
+            wrong_side or not may_coincide(truth, said, self._likeness)
+        ):
             return None
         return Match(truth, said, credit, likeness, only_possible, wrong_side)
 
@@ -97,14 +103,20 @@ class Matcher:
         if not earlier:
             return True
         if option.wrong_side:
-            return all(match.wrong_side for match in earlier) and option.likeness >= self._credits.hit_from
+            return (
+                all(match.wrong_side for match in earlier)
+                and option.likeness >= self._credits.hit_from
+            )
         if option.truth.twin is earlier[0].truth:
             return True
         if not may_coincide(option.truth, option.said, self._likeness):
             return False
         if option.truth.concept.category is Category.OTHER:
             return True
-        return option.likeness >= self._credits.sibling and option.truth.concept.category is not Category.DEVICE
+        return (
+            option.likeness >= self._credits.sibling
+            and option.truth.concept.category is not Category.DEVICE
+        )
 
     def _supports(self, option: Match) -> bool:
         """Whether the reference accounts for a finding that another one matched better."""
@@ -113,25 +125,38 @@ class Matcher:
         if option.said.concept.category is Category.OTHER or option.said.concept.group:
             return True
         known = option.truth.names.keys()
-        return option.likeness >= self._credits.sign_for_diagnosis or option.said.concept.id in known
+        return (
+            option.likeness >= self._credits.sign_for_diagnosis or option.said.concept.id in known
+        )
 
-    def _unsupported_names(self, said: Finding, truth: Finding, truths: list[Finding]) -> list[Invention]:
+    def _unsupported_names(
+        self, said: Finding, truth: Finding, truths: list[Finding]
+    ) -> list[Invention]:
         """A hedged differential is free, unless it leaves out the reference's own diagnosis."""
         if len(said.names) == 1:
             return []
         likeness, concepts = self._likeness, self._likeness.lexicon.concepts
         own = {concepts[name].category for name in said.names}
-        diagnosed = [concepts[name].category for name in truth.diagnoses if len(truth.names) > 1 or likeness.signs(name)]
+        diagnosed = [
+            concepts[name].category
+            for name in truth.diagnoses
+            if len(truth.names) > 1 or likeness.signs(name)
+        ]
         diagnosed = [category for category in diagnosed if category not in _SIGNS]
         leaves_out = bool(diagnosed) and own.isdisjoint(diagnosed)
         unsupported = []
         for name in said.diagnoses:
-            best = max(likeness.credits(known).get(name, 0.0) for other in truths for known in other.diagnoses)
+            best = max(
+                likeness.credits(known).get(name, 0.0)
+                for other in truths
+                for known in other.diagnoses
+            )
             known = any(name in other.names for other in truths)
             if known or best >= self._credits.vaguer or concepts[name].category is Category.OTHER:
                 continue
-            if leaves_out or (said.names[name] is Assertion.PRESENT and best < self._credits.sibling):
-                unsupported.append(Invention(said, name))
+            if leaves_out or said.names[name] is Assertion.PRESENT:
+                plausible = not leaves_out and best >= self._credits.sibling
+                unsupported.append(Invention(said, name, plausible))
         return unsupported
 
 

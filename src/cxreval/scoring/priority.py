@@ -12,7 +12,9 @@ class Prioritiser:
         self._weights = rubric.priority.weights
         self._certainty = rubric.certainty.weight
         self._critical = {
-            key for key, line in lexicon.lineage.items() if set(line) & set(rubric.priority.critical)
+            key
+            for key, line in lexicon.lineage.items()
+            if set(line) & set(rubric.priority.critical)
         }
         self._rules = {
             key: [rule for rule in rubric.priority.rules if set(line) & set(rule.concepts)]
@@ -31,24 +33,34 @@ class Prioritiser:
             weight = self._weights[priority] * self._certainty[names[name]]
             if (rank := (weight, concept.category is not Category.OTHER)) > best:
                 best = rank
-                finding.concept, finding.priority, finding.assertion = concept, priority, names[name]
+                finding.concept, finding.priority, finding.assertion = (
+                    concept,
+                    priority,
+                    names[name],
+                )
         finding.weight = best[0] * finding.share
 
     def make_critical(self, finding: Finding) -> None:
         finding.weight *= self._weights[Priority.CRITICAL] / self._weights[finding.priority]
         finding.priority = Priority.CRITICAL
 
-    def _priority(self, name: str, finding: Finding, age: float | None, contexts: frozenset[str]) -> Priority:
+    def _priority(
+        self, name: str, finding: Finding, age: float | None, contexts: frozenset[str]
+    ) -> Priority:
         if finding.given_priority:
             return Priority.CRITICAL if name in self._critical else finding.given_priority
         priority = Priority.CRITICAL if name in self._critical else self._concepts[name].priority
         for rule in self._rules[name]:
             if _holds(rule, finding, age, contexts):
-                priority = rule.set or max(priority, rule.raise_to or priority, key=PRIORITY.__getitem__)
+                priority = rule.set or max(
+                    priority, rule.raise_to or priority, key=PRIORITY.__getitem__
+                )
         return priority
 
 
-def _holds(rule: PriorityRule, finding: Finding, age: float | None, contexts: frozenset[str]) -> bool:
+def _holds(
+    rule: PriorityRule, finding: Finding, age: float | None, contexts: frozenset[str]
+) -> bool:
     return not (
         (rule.severities and finding.severity not in rule.severities)
         or (rule.changes and finding.change not in rule.changes)

@@ -41,7 +41,11 @@ def texts_of(reference: Reference) -> list[str]:
     """What a reader has to read."""
     if isinstance(reference, Labels):
         return []
-    texts = [reference] if isinstance(reference, str) else reference.text.split("\n", len(reference.findings))
+    texts = (
+        [reference]
+        if isinstance(reference, str)
+        else reference.text.split("\n", len(reference.findings))
+    )
     return [text for text in texts if text.strip()]
 
 
@@ -78,10 +82,16 @@ def read_gold(gold: Gold, reader: Reader) -> tuple[Reading, dict[int, Priority]]
 def read_labels(labels: Labels) -> Reading:
     """Each category has a concept of its own name, apart from `other`."""
     facts, offset = [], 0
-    for number, (label, line) in enumerate(zip(labels.labels, labels.text.split("\n"), strict=False)):
+    for number, (label, line) in enumerate(
+        zip(labels.labels, labels.text.split("\n"), strict=False)
+    ):
         if label.category is not Category.OTHER and label.assertion is not Assertion.ABSENT:
             span = (offset, offset + len(line))
             concept = label.category.value
-            facts.append(Fact(concept, label.category, label.assertion, span, bbox=label.bbox, sentence=number))
+            facts.append(
+                Fact(
+                    concept, label.category, label.assertion, span, bbox=label.bbox, sentence=number
+                )
+            )
         offset += len(line) + 1
     return Reading(tuple(facts))

@@ -45,6 +45,7 @@ class InventionRules(_Part, frozen=True):
     cap: Share
     serious_from: Priority
     wrong_diagnosis: Share
+    overdiagnosis: Share
     longest_differential: Annotated[int, Meta(ge=1)]
 
 
@@ -90,7 +91,9 @@ class CertaintyRules(_Part, frozen=True):
     credit: dict[Assertion, dict[Assertion, Share]]
 
     def __post_init__(self) -> None:
-        if any(set(table) != _STATED for table in (self.weight, self.credit, *self.credit.values())):
+        if any(
+            set(table) != _STATED for table in (self.weight, self.credit, *self.credit.values())
+        ):
             raise ValueError("Certainty is present, probable or possible")
 
 
@@ -157,7 +160,9 @@ def load_rubric(name_or_path: str | os.PathLike[str] = "clinical") -> Rubric:
         return _built_in(name.lower())
     path = Path(name)
     if not path.is_file():
-        raise NotFoundError(f"No rubric {name!r}. Name a TOML file, or one of: {', '.join(BUILT_IN)}.")
+        raise NotFoundError(
+            f"No rubric {name!r}. Name a TOML file, or one of: {', '.join(BUILT_IN)}."
+        )
     table = {"name": path.stem, "extends": "clinical"} | read_toml(path, dict[str, Any])
     return convert_settings(_extended(table, name), Rubric, name)
 
@@ -188,6 +193,8 @@ def _extended(table: dict[str, Any], source: str) -> dict[str, Any]:
 def _overlay(below: Any, above: Any, key: str) -> Any:
     """A value replaces the one below it, except that priority rules are added after the others."""
     if isinstance(below, dict) and isinstance(above, dict):
-        return below | {name: _overlay(below.get(name), value, name) for name, value in above.items()}
+        return below | {
+            name: _overlay(below.get(name), value, name) for name, value in above.items()
+        }
     adds = key == "rules" and isinstance(below, list) and isinstance(above, list)
     return below + above if adds else above

@@ -64,7 +64,9 @@ class Scorer:
         matches, inventions = self._matcher.match(truth.findings, answer.findings)
         judgement.of_reference(matches)
         labelled = isinstance(reference, Labels)
-        judgement.of_inventions(inventions, reference.judged if isinstance(reference, Labels) else None)
+        judgement.of_inventions(
+            inventions, reference.judged if isinstance(reference, Labels) else None
+        )
         readable = bool(answer.reading.facts or answer.reading.says_normal)
         if not labelled and (truth.reading.suspect or answer.reading.suspect):
             weights = self._gold_weights(reference, truth)
@@ -80,9 +82,15 @@ class Scorer:
             sum(end - start for start, end in answer.reading.unread) / max(len(candidate), 1),
             reader.name,
         )
-        return score if readable or (candidate.strip() and candidate == reference) else _no_report(score, candidate)
+        return (
+            score
+            if readable or (candidate.strip() and candidate == reference)
+            else _no_report(score, candidate)
+        )
 
-    def findings(self, reference: Reference, context: PatientContext = _NO_CONTEXT) -> tuple[Verdict, ...]:
+    def findings(
+        self, reference: Reference, context: PatientContext = _NO_CONTEXT
+    ) -> tuple[Verdict, ...]:
         """The reference's findings with their priorities, as an empty answer would miss them."""
         return self.score(reference, "", context).verdicts
 
@@ -105,7 +113,9 @@ class Scorer:
         longest = self.rubric.invention.longest_differential
         findings = gather(reading.facts, given, self._likeness, longest)
         if findings:
-            contexts = self.lexicon.contexts(context.indication) if context.indication else frozenset()
+            contexts = (
+                self.lexicon.contexts(context.indication) if context.indication else frozenset()
+            )
             for finding in findings:
                 self._prioritiser.weigh(finding, context.age, contexts)
         return Report(text, reading, findings)
@@ -114,13 +124,22 @@ class Scorer:
         """The weight of each gold finding that could not be read."""
         if not isinstance(reference, Gold):
             return []
-        priorities = {finding.line: finding.priority or Priority.MEDIUM for finding in reference.findings}
-        return [self.rubric.priority.weights[priorities[truth.quote(span)]] for span in truth.reading.suspect]
+        priorities = {
+            finding.line: finding.priority or Priority.MEDIUM for finding in reference.findings
+        }
+        return [
+            self.rubric.priority.weights[priorities[truth.quote(span)]]
+            for span in truth.reading.suspect
+        ]
 
 
 def _no_report(score: Score, candidate: str) -> Score:
     """An answer that says nothing about the film never counts as "normal"."""
-    cause = "Nothing in the answer could be read as a report." if candidate.strip() else "There is no answer."
+    cause = (
+        "Nothing in the answer could be read as a report."
+        if candidate.strip()
+        else "There is no answer."
+    )
     deduction = Deduction("no_report", Dimension.DETECTION, 1.0, cause)
     dimensions = replace(score.dimensions, logic=None, hallucination=0.0)
     return replace(score, total=0.0, dimensions=dimensions, errors=(deduction,))
@@ -132,8 +151,16 @@ def _check_names(rubric: Rubric, lexicon: Lexicon) -> None:
     concepts += (key for pair in credits.distinct_pairs + credits.equivalent_pairs for key in pair)
     for kind, names, known in (
         ("concept", concepts, lexicon.concepts.keys()),
-        ("descriptor", [key for rule in rules for key in rule.descriptors], lexicon.descriptors.keys()),
-        ("context", [key for rule in rules for key in rule.contexts], lexicon.words.contexts.keys()),
+        (
+            "descriptor",
+            [key for rule in rules for key in rule.descriptors],
+            lexicon.descriptors.keys(),
+        ),
+        (
+            "context",
+            [key for rule in rules for key in rule.contexts],
+            lexicon.words.contexts.keys(),
+        ),
     ):
         for name in names:
             if name not in known:

@@ -34,14 +34,30 @@ def compare(
                 any_alike = True
                 ledger.matched(subject, weights.get(span, weight), [], [], [])
             else:
-                ledger.missed(subject, weights.get(span, weight), "unread_missed", "the answer has nothing like it", 0.0)
+                ledger.missed(
+                    subject,
+                    weights.get(span, weight),
+                    "unread_missed",
+                    "the answer has nothing like it",
+                    0.0,
+                )
     if answer.reading.suspect:
         others = _wording(truth)
-        strange = [s for c, s in _clauses(answer, answer.reading.suspect).items() if _closest(c, others)[0] < least]
+        strange = [
+            s
+            for c, s in _clauses(answer, answer.reading.suspect).items()
+            if _closest(c, others)[0] < least
+        ]
         # Chat models write much that cannot be read, so it adds up ever more slowly.
         for number, span in enumerate(strange, 1):
             subject = Subject(_LABEL, None, Priority.LOW, None, span)
-            ledger.invented(subject, weight / (2 * number), "unread_unsupported", "the reference has nothing like it", 0.0)
+            ledger.invented(
+                subject,
+                weight / (2 * number),
+                "unread_unsupported",
+                "the reference has nothing like it",
+                0.0,
+            )
     return any_alike
 
 
@@ -57,8 +73,13 @@ def _clauses(report: Report, spans: Sequence[Span], limit: int = MAX_CLAUSES) ->
 def _wording(report: Report) -> _Clauses:
     """What the report says is wrong, whether it was read or not."""
     stated = [span for finding in report.findings for span in finding.spans]
-    return _clauses(report, [*report.reading.suspect, *stated, *report.reading.unread], 8 * MAX_CLAUSES)
+    return _clauses(
+        report, [*report.reading.suspect, *stated, *report.reading.unread], 8 * MAX_CLAUSES
+    )
 
 
 def _closest(clause: frozenset[str], others: _Clauses) -> tuple[float, Span | None]:
-    return max(((shared_wording(clause, other), span) for other, span in others.items()), default=(0.0, None))
+    return max(
+        ((shared_wording(clause, other), span) for other, span in others.items()),
+        default=(0.0, None),
+    )

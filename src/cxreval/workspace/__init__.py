@@ -19,6 +19,7 @@ if TYPE_CHECKING:
     from cxreval.workspace.prompts import Prompts
     from cxreval.workspace.readers import Readers
     from cxreval.workspace.runs import Runs
+    from cxreval.workspace.texts import Texts
 
 
 class Workspace:
@@ -87,6 +88,12 @@ class Workspace:
         from cxreval.workspace.analysis import Analysis
 
         return Analysis(self)
+
+    @cached_property
+    def texts(self) -> Texts:
+        from cxreval.workspace.texts import Texts
+
+        return Texts(self.home)
 
     def close(self) -> None:
         self.home.close()

@@ -37,7 +37,7 @@ if TYPE_CHECKING:
     from cxreval.analysis.validation import Validation
     from cxreval.lexicon import Lexicon
     from cxreval.workspace import Workspace
-    from cxreval.workspace.rules import RubricChoice
+    from cxreval.workspace.texts import RubricChoice
 
 MOST_RUNS = 20
 """In one comparison. Twenty runs make 190 pairs."""

@@ -127,7 +127,7 @@ class Datasets:
 
     def show(self, label: str) -> Composition:
         from cxreval.datasets.composition import compose
-        from cxreval.workspace.rules import configured_scorer
+        from cxreval.workspace.texts import configured_scorer
 
         version = self.get(label)
         extractor = configured_scorer(self._home, None).extractor

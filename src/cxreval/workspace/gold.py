@@ -17,7 +17,7 @@ from cxreval.store import datasets as stored
 from cxreval.store.database import take_turns
 from cxreval.workspace.datasets import Datasets
 from cxreval.workspace.home import Home
-from cxreval.workspace.rules import configured_scorer
+from cxreval.workspace.texts import configured_scorer
 
 if TYPE_CHECKING:
     from cxreval.datasets.gold.agreement import Agreement

@@ -1,18 +1,23 @@
 """A workspace's folder, and what every facet shares: configuration, key, database, pictures."""
 
+from __future__ import annotations
+
 import copy
 import getpass
 import os
 import secrets
 from functools import cached_property
 from pathlib import Path
+from typing import TYPE_CHECKING
 
 from cxreval.domain.errors import UsageError
 from cxreval.domain.keys import WorkspaceKey
-from cxreval.store import audit, properties
-from cxreval.store.database import Database
 from cxreval.store.images import ImageStore
 from cxreval.workspace.config import FILE_NAME, Config, load_config
+
+if TYPE_CHECKING:
+    # Imported on first use: SQLAlchemy alone would double the time of `cxreval score`.
+    from cxreval.store.database import Database
 
 _KEY_BYTES = 32
 _FINGERPRINT = "key_fingerprint"
@@ -55,10 +60,12 @@ class Home:
 
     def audit(self, action: str, /, **detail: object) -> None:
         """Record who did what. Inside `database.write()`, it is part of that transaction."""
+        from cxreval.store import audit
+
         with self.database.write() as connection:
             audit.append(connection, self.key, self.actor, action, detail)
 
-    def acting_as(self, actor: str) -> "Home":
+    def acting_as(self, actor: str) -> Home:
         """The same open workspace, with another name on its audit events."""
         other = copy.copy(self)
         other._opened = self._opened
@@ -72,6 +79,9 @@ class Home:
     @cached_property
     def _opened(self) -> tuple[Database, WorkspaceKey]:
         """Opened together: under another key, pseudonyms would silently stop matching."""
+        from cxreval.store import properties
+        from cxreval.store.database import Database
+
         database = Database(self.private, self._database_url)
         with database.lock("key").held():
             with database.read() as connection:

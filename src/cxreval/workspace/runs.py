@@ -27,7 +27,7 @@ from cxreval.store.items import PAGE
 from cxreval.store.tables import now
 from cxreval.store.versions import VersionKind
 from cxreval.workspace import exports, rules
-from cxreval.workspace.rules import RubricChoice
+from cxreval.workspace.texts import RubricChoice, configured_scorer
 
 if TYPE_CHECKING:
     from cxreval.workspace import Workspace
@@ -171,7 +171,7 @@ class Runs:
 
     def scorer(self, rubric: RubricChoice = None) -> Scorer:
         """With the configured lexicons, and by default the configured rubric."""
-        return rules.configured_scorer(self._home, rubric)
+        return configured_scorer(self._home, rubric)
 
     def scorer_of(self, scoring: Scoring) -> Scorer:
         """With the rubric and lexicons that the scoring used, whatever became of their files."""
