@@ -46,7 +46,7 @@ def main() -> None:
     examples = built_in_examples()
     BUILT_IN.write_bytes(msgspec.json.format(msgspec.json.encode(fit(examples)), indent=0) + b"\n")
     print(f"Wrote {BUILT_IN.name} from {len(examples)} sentences.")
-    show("rules alone", outcomes(Checker({}), examples))
+    show("rules alone", outcomes(Checker(None), examples))
     show("with classifiers", cross_validate(examples))
 
 

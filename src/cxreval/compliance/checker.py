@@ -11,9 +11,12 @@ from cxreval.domain.facts import Reading
 from cxreval.domain.flags import Flag
 from cxreval.domain.versions import content_hash
 
+ENGINE = 1
+"""Part of the checker's version. Raise it when a change to the code can change a flag."""
+
 
 class Checker:
-    def __init__(self, classifiers: Classifiers) -> None:
+    def __init__(self, classifiers: Classifiers | None) -> None:
         """With no classifiers, the rules work alone."""
         self._classifiers = classifiers
 
@@ -21,7 +24,7 @@ class Checker:
     def version(self) -> str:
         """Changes whenever a rule, a word list or a weight does."""
         rules = [path.read_text(encoding="utf-8") for path in sorted(DATA.glob("*.toml"))]
-        return content_hash([rules, {kind.value: c for kind, c in self._classifiers.items()}])
+        return content_hash([ENGINE, rules, self._classifiers])
 
     def check(
         self, text: str, reading: Reading | None = None, own: OwnIdentifiers | None = None

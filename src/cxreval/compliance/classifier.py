@@ -1,8 +1,8 @@
 """Two logistic regressions over a sentence's words, word pairs and word classes."""
 
 import re
-from functools import cache
-from itertools import combinations, repeat
+from functools import cache, cached_property
+from itertools import combinations
 from math import sqrt
 from operator import add
 
@@ -35,16 +35,22 @@ def damping(count: int) -> float:
     return 1 / sqrt(count / 20 + 0.2)
 
 
-class Classifier(Struct, frozen=True, forbid_unknown_fields=True):
-    bias: float
-    """The decision threshold is folded into it: a sentence is flagged above zero."""
-    weights: dict[str, float]
+class Classifiers(Struct, frozen=True, forbid_unknown_fields=True, dict=True):
+    """Each pair of numbers is in the order of `KINDS`."""
 
-    def margin(self, found: set[str]) -> float:
-        return self.bias + damping(len(found)) * sum(map(self.weights.get, found, repeat(0.0)))
+    bias: tuple[float, float]
+    """The thresholds are folded into it: a sentence is flagged above zero."""
+    weights: dict[str, tuple[float, float]]
 
+    @cached_property
+    def _packed(self) -> dict[str, complex]:
+        """As complex numbers, both weights are looked up and added in one pass."""
+        return {name: complex(*pair) for name, pair in self.weights.items()}
 
-Classifiers = dict[FlagKind, Classifier]
+    def margins(self, sentence: Sentence) -> tuple[float, float]:
+        found = features(sentence)
+        total = sum(filter(None, map(self._packed.get, found))) * damping(len(found))
+        return self.bias[0] + total.real, self.bias[1] + total.imag
 
 
 @cache

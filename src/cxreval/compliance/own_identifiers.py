@@ -19,7 +19,9 @@ from cxreval.domain.identifiers import Identifier, IdentifierKind
 from cxreval.domain.keys import WorkspaceKey
 from cxreval.lexicon.folding import fold
 
-_ATOM = re.compile(r"[a-zß-öø-ɏͰ-ӿ]+|[^\W_]")
+_LETTER = "[a-zß-öø-ɏͰ-ӿ]"
+_ATOM = re.compile(rf"{_LETTER}+|[^\W_]")
+_UNBROKEN = re.compile(rf"\d\d|{_LETTER}{{2}}")
 _HAN = re.compile(r"[\u3400-\u9fff]")
 _SEPARATORS = re.compile(r"[\s^_.,/:()·•'#年月-]{0,3}")
 _MEASURED = re.compile(r"\.\d|\s?(?:[cm]m|ml|kvp?|mas?|px)(?![a-z])|\s?%|\s?x\s?\d|毫|厘")
@@ -98,20 +100,20 @@ class OwnIdentifiers:
         if not self._lengths:
             return
         folded, hashed = text.folded, self._hashed
-        heads = {
-            atom: lengths
-            for atom in set(_ATOM.findall(folded))
-            if (lengths := self._lengths.get(hashed(atom) >> 40))
-        }
-        for atom in _ATOM.finditer(folded) if heads else ():
-            if atom[0] in heads and not _inside_number(folded, atom.start()):
-                yield from self._starting_at(folded, atom, heads[atom[0]])
+        for atom in sorted(
+            a for a in set(_ATOM.findall(folded)) if hashed(a) >> 40 in self._lengths
+        ):
+            start = folded.find(atom)
+            while start >= 0:
+                if not _is_inside(folded, start) and (first := _ATOM.match(folded, start)):
+                    yield from self._starting_at(folded, first, self._lengths[hashed(atom) >> 40])
+                start = folded.find(atom, start + len(atom))
 
     def _starting_at(self, folded: str, first: re.Match[str], lengths: set[int]) -> Iterator[Hit]:
         joined, end, longest = first[0], first.end(), max(lengths)
         while len(joined) <= longest:
             kind = self._kinds.get(self._hashed(joined)) if len(joined) in lengths else None
-            if kind and not _inside_number(folded, end):
+            if kind and not _is_inside(folded, end):
                 yield Hit((first.start(), end), _RULES[kind])
             gap = _SEPARATORS.match(folded, end)
             atom = _ATOM.match(folded, end) or (gap and _ATOM.match(folded, gap.end()))
@@ -120,8 +122,9 @@ class OwnIdentifiers:
             joined, end = joined + atom[0], atom.end()
 
 
-def _inside_number(folded: str, position: int) -> bool:
-    return position > 0 and folded[position - 1 : position + 1].isdigit() and position < len(folded)
+def _is_inside(folded: str, position: int) -> bool:
+    """Whether a position is in the middle of a number or of a Latin word."""
+    return position > 0 and _UNBROKEN.match(folded, position - 1) is not None
 
 
 def _is_clinical(folded: str, hit: Hit) -> bool:

@@ -6,9 +6,10 @@ could match it, and a pattern is compiled when it is first needed.
 
 import re
 from collections import defaultdict
-from collections.abc import Callable, Iterator, Mapping
+from collections.abc import Callable, Iterator, Mapping, Sequence
 from functools import cached_property
 from pathlib import Path
+from string import ascii_lowercase
 from typing import TypeVar
 
 from ahocorasick_rs import AhoCorasick
@@ -23,6 +24,7 @@ DATA = Path(__file__).with_name("data")
 _Shape = TypeVar("_Shape")
 _REFERENCE = re.compile(r"\{([a-z_]+)\}")
 _DIGIT = re.compile(r"[1-9]")
+_LETTERS = frozenset(ascii_lowercase)
 _LOOK_BACK = 40
 
 
@@ -82,15 +84,26 @@ def split_words(listing: str) -> list[str]:
 
 
 def is_letter(character: str) -> bool:
-    return "a" <= character <= "z"
+    return character in _LETTERS
 
 
-def stands_alone(folded: str, start: int, end: int) -> bool:
-    """Whether the span cuts no Latin word in two."""
-    return not (
-        (start and is_letter(folded[start - 1]) and is_letter(folded[start]))
-        or (is_letter(folded[end : end + 1]) and is_letter(folded[end - 1]))
-    )
+class WordScanner:
+    """Finds words all at once. A Latin word must stand whole, unless it is listed with a final *."""
+
+    def __init__(self, words: Sequence[str]) -> None:
+        self._automaton = AhoCorasick([word.removesuffix("*") for word in words])
+        self._starts_word = [is_letter(word[0]) for word in words]
+        self._ends_word = [is_letter(word[-1]) for word in words]
+
+    def find(self, folded: str) -> list[tuple[int, int, int]]:
+        """Index, start and end of each word found, in order of their ends. They may overlap."""
+        padded, starts_word, ends_word = f" {folded} ", self._starts_word, self._ends_word
+        return [
+            (word, start, end)
+            for word, start, end in self._automaton.find_matches_as_indexes(folded, True)
+            if not (padded[end + 1] in _LETTERS and ends_word[word])
+            and not (padded[start] in _LETTERS and starts_word[word])
+        ]
 
 
 def _alternatives(words: list[str]) -> str:
@@ -150,19 +163,15 @@ class RuleSet:
                 cued[cue].append(matcher)
             if not listing:
                 self._always.append(matcher)
-        self._cues = AhoCorasick(list(cued))
+        self._cues = WordScanner(list(cued))
         self._cued = list(cued.values())
-        # "00-y" is the start of a longer word, but "id" must not be found in "mid".
-        self._whole_word = ["0" not in cue for cue in cued]
 
     def find(self, text: Text) -> list[Hit]:
         """Every match, in no order. Matches may overlap."""
         hits = []
         searches = dict.fromkeys(self._always)
         shape = _DIGIT.sub("0", text.folded)
-        for cue, start, end in self._cues.find_matches_as_indexes(shape, overlapping=True):
-            if self._whole_word[cue] and not stands_alone(shape, start, end):
-                continue
+        for cue, _, end in self._cues.find(shape):
             for matcher in self._cued[cue]:
                 if not matcher.rule.after:
                     searches[matcher] = None

@@ -4,10 +4,9 @@ import re
 from collections.abc import Iterator
 from functools import cache
 
-from ahocorasick_rs import AhoCorasick
 from msgspec import Struct
 
-from cxreval.compliance.rules import Text, is_letter, load_data, split_words
+from cxreval.compliance.rules import Text, WordScanner, load_data, split_words
 from cxreval.domain.facts import Span
 
 # A full stop ends a sentence unless it is in a number or an abbreviation. Run-on text is cut into
@@ -45,27 +44,18 @@ class Sentence(Struct, frozen=True, gc=False):
 class _Classes:
     def __init__(self, classes: dict[str, str]) -> None:
         entries = {word: name for name, words in classes.items() for word in split_words(words)}
-        self._scanner = AhoCorasick([word.removesuffix("*") for word in entries])
-        self._entries = [
-            (name, is_letter(word[0]), is_letter(word[-1])) for word, name in entries.items()
-        ]
+        self._scanner = WordScanner(list(entries))
+        self._names = list(entries.values())
 
     def find(self, plain: str) -> list[tuple[int, int, str]]:
-        """Start, end and class of the leftmost, longest entries that cut no word in two."""
+        """Start, end and class of the leftmost, longest entries."""
         found: list[tuple[int, int, str]] = []
-        padded = f" {plain} "
-        # Matches come in order of their ends.
-        for entry, start, end in self._scanner.find_matches_as_indexes(plain, overlapping=True):
-            name, starts_word, ends_word = self._entries[entry]
-            if (ends_word and "a" <= padded[end + 1] <= "z") or (
-                starts_word and "a" <= padded[start] <= "z"
-            ):
-                continue
+        for entry, start, end in self._scanner.find(plain):
             kept = len(found)
             while kept and found[kept - 1][0] >= start:
                 kept -= 1
             if not kept or found[kept - 1][1] <= start:
-                found[kept:] = [(start, end, name)]
+                found[kept:] = [(start, end, self._names[entry])]
         return found
 
 

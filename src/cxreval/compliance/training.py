@@ -9,7 +9,7 @@ from numpy.typing import NDArray
 from scipy import optimize, sparse, special
 
 from cxreval.compliance.checker import Checker
-from cxreval.compliance.classifier import KINDS, Classifier, Classifiers, damping, features
+from cxreval.compliance.classifier import KINDS, Classifiers, damping, features
 from cxreval.compliance.classifier import built_in_classifiers as built_in
 from cxreval.compliance.examples import Example, built_in_examples
 from cxreval.compliance.phi import Scrubber
@@ -23,7 +23,7 @@ _PENALTY = 0.3
 _CLASS_SCALE = 2.5
 """Word classes carry over to unseen words, so their weights are held back less."""
 _THRESHOLDS = {FlagKind.INAPPROPRIATE: 0.0, FlagKind.OVERCONFIDENT: -0.3}
-_SMALLEST_WEIGHT = 0.01
+_SMALLEST_WEIGHT = 0.04
 _TEAM_WEIGHT = 5.0
 """A team's sentence must be able to outvote the built-in ones that resemble it."""
 
@@ -55,17 +55,18 @@ def fit(examples: Sequence[Example], own: Sequence[Example] = ()) -> Classifiers
     scale = np.array([_CLASS_SCALE if name.startswith("<") else 1.0 for name in names])
     matrix = _matrix(found, names) @ sparse.diags_array(scale)
     importance = np.array([weight for _, weight in rows])
-    classifiers = {}
+    biases, columns = [], []
     for kind in KINDS:
         labels = np.array([kind in example.kinds for example, _ in rows], dtype=float)
-        *weights, bias = _regress(matrix.tocsr(), labels, importance)
-        kept = {
-            name: round(float(weight), 2)
-            for name, weight in zip(names, weights * scale, strict=True)
-            if abs(weight) >= _SMALLEST_WEIGHT
-        }
-        classifiers[kind] = Classifier(round(float(bias) - _THRESHOLDS[kind], 2), kept)
-    return classifiers
+        coefficients = _regress(matrix.tocsr(), labels, importance)
+        biases.append(round(float(coefficients[-1]) - _THRESHOLDS[kind], 2))
+        columns.append((coefficients[:-1] * scale).round(2).tolist())
+    weights = {
+        name: (first, second)
+        for name, first, second in zip(names, *columns, strict=True)
+        if max(abs(first), abs(second)) >= _SMALLEST_WEIGHT
+    }
+    return Classifiers((biases[0], biases[1]), weights)
 
 
 def _in_context(examples: Sequence[Example]) -> list[Example]:

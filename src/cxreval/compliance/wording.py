@@ -5,7 +5,7 @@ from functools import cache
 
 from msgspec import Struct
 
-from cxreval.compliance.classifier import Classifiers, features
+from cxreval.compliance.classifier import KINDS, Classifiers
 from cxreval.compliance.rules import Text, is_letter, load_data
 from cxreval.compliance.sentences import Mark, Sentence, sentences
 from cxreval.domain.facts import Assertion, Category, Fact, Reading
@@ -73,7 +73,9 @@ class _Facts:
         return [fact for start in range(*sentence.span) for fact in self._by_start.get(start, ())]
 
 
-def wording_flags(text: Text, classifiers: Classifiers, read: Callable[[], Reading]) -> list[Flag]:
+def wording_flags(
+    text: Text, classifiers: Classifiers | None, read: Callable[[], Reading]
+) -> list[Flag]:
     """At most one flag of each kind a sentence."""
     flags: list[Flag] = []
     rules, facts = _rules(), _Facts(read)
@@ -84,20 +86,19 @@ def wording_flags(text: Text, classifiers: Classifiers, read: Callable[[], Readi
             if mark.name in rules and not mark.negated:
                 for flag in _apply(rules[mark.name], mark, sentence, previous, facts):
                     raised.setdefault(flag.kind, flag)
-        found = features(sentence) if classifiers else set()
-        for kind, classifier in classifiers.items():
-            if kind not in raised and classifier.margin(found) > 0:
-                if kind is FlagKind.OVERCONFIDENT and _rightly_definite(sentence, facts):
-                    continue
+        margins = classifiers.margins(sentence) if classifiers else ()
+        for kind, margin in zip(KINDS, margins, strict=False):
+            if margin > 0 and kind not in raised and not _rightly_definite(kind, sentence, facts):
                 raised[kind] = Flag(kind, sentence.span, "classifier", _CLASSIFIER_REASONS[kind])
         flags += raised.values()
         previous = sentence.marks
     return flags
 
 
-def _rightly_definite(sentence: Sentence, facts: _Facts) -> bool:
+def _rightly_definite(kind: FlagKind, sentence: Sentence, facts: _Facts) -> bool:
     """Whether the sentence asserts nothing but what a film shows outright."""
-    if any(mark.name in _BEYOND_THE_FILM for mark in sentence.marks):
+    beyond = any(mark.name in _BEYOND_THE_FILM for mark in sentence.marks)
+    if beyond or kind is not FlagKind.OVERCONFIDENT:
         return False
     asserted = {fact.category for fact in facts.of(sentence) if fact.assertion is Assertion.PRESENT}
     return bool(asserted) and asserted <= _SEEN
