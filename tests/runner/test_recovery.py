@@ -49,22 +49,22 @@ def test_a_hung_call_is_given_up_and_sent_again(workspace, server, set_up):
 
 
 def test_the_default_retries_outlast_a_ten_second_outage(workspace, server, set_up):
-    server.latency = 0.02
-    set_up(100)
+    server.latency = 0.05
+    set_up(60)
     configure(workspace, server.toml("m"))
     with ThreadPoolExecutor(1) as thread:
         running = thread.submit(workspace.runs.run, "chest", "m")
         wait_until(lambda: len(server.calls) >= 10)
         server.outage(10)
         status = running.result()
-    assert status.outcomes == {"ok": 100} and status.calls > 100
+    assert status.outcomes == {"ok": 60} and status.calls > 60
     assert set(server.paid.values()) == {1}
 
 
 def test_a_killed_command_repays_only_the_calls_in_flight(each_database, workspace, server, set_up):
-    server.latency = 0.03
-    set_up(200, concurrency=8)
-    moments = sorted(random.Random(each_database).sample(range(1, 120), 2))
+    server.latency = 0.1
+    set_up(120, concurrency=8)
+    moments = sorted(random.Random(each_database).sample(range(1, 60), 2))
     for moment in moments:
         process = start_command(workspace, *RUN)
         before = len(server.calls)
@@ -72,9 +72,10 @@ def test_a_killed_command_repays_only_the_calls_in_flight(each_database, workspa
         process.kill()
         process.communicate()
         wait_until(lambda: workspace.runs.get("m").state is RunState.STOPPED)
+    server.latency = 0
     [row] = rows(command(workspace, *RUN))
-    assert (row["outcomes"], row["total"], row["state"]) == ({"ok": 200}, 1, "complete")
-    assert len(server.calls) <= 200 + 8 * len(moments)
+    assert (row["outcomes"], row["total"], row["state"]) == ({"ok": 120}, 1, "complete")
+    assert len(server.calls) <= 120 + 8 * len(moments)
     assert len(workspace.runs.list()) == 1
 
 

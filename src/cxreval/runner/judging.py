@@ -10,7 +10,7 @@ from cxreval.domain.flags import Flag
 from cxreval.runner.marking import reply_text
 from cxreval.runner.stores import Stores
 from cxreval.store import scorings
-from cxreval.store.scorings import Marks, Unscored
+from cxreval.store.marks import Marks, Unscored
 
 # Opinions are stored after each batch, so this many at most are paid for again after a crash.
 _BATCH = 64

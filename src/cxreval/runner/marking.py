@@ -8,8 +8,10 @@ from cxreval.domain.flags import Flag
 from cxreval.domain.keys import WorkspaceKey
 from cxreval.domain.replies import Outcome
 from cxreval.scoring import Readings, Scorer
-from cxreval.store.scorings import Marks, Unscored
+from cxreval.store.marks import Marks, Unscored
 from cxreval.store.sealing import Sealer
+
+Job = tuple[Unscored, Readings | None]
 
 
 def reply_text(key: WorkspaceKey, item: Unscored) -> str:
@@ -27,7 +29,7 @@ class Marker:
     checker: Checker
     key: WorkspaceKey
 
-    def __call__(self, job: tuple[Unscored, Readings | None]) -> Marks | InputError:
+    def __call__(self, job: Job) -> Marks | InputError:
         try:
             return self._mark(*job)
         except InputError as error:

@@ -15,13 +15,13 @@ from cxreval.domain.runs import Run, Scoring
 from cxreval.domain.versions import content_hash
 from cxreval.files.parallel import parallel_map
 from cxreval.runner.judging import Marked, second_opinions
-from cxreval.runner.marking import Marker, reply_text, report_text
+from cxreval.runner.marking import Job, Marker, reply_text, report_text
 from cxreval.runner.reader import LlmReader
 from cxreval.runner.stores import Stores
 from cxreval.scoring import Readings, Scorer
 from cxreval.store import scorings, versions
 from cxreval.store.items import PAGE
-from cxreval.store.scorings import Marks, Unscored
+from cxreval.store.marks import Marks, Unscored
 from cxreval.store.versions import VersionKind
 
 _FAILURES_NAMED = 5
@@ -61,6 +61,23 @@ def open_scoring(connection: sa.Connection, run: Run, dataset_id: int, rules: Ru
     return scorings.find_or_add(connection, fields)
 
 
+class _Jobs:
+    """A stream whose length is known, so that a short one is not worth starting processes for."""
+
+    def __init__(self, stream: Iterator[Job], length: int) -> None:
+        self._stream = stream
+        self._length = length
+        self.sent: deque[Unscored] = deque()
+
+    def __len__(self) -> int:
+        return self._length
+
+    def __iter__(self) -> Iterator[Job]:
+        for job in self._stream:
+            self.sent.append(job[0])
+            yield job
+
+
 class ScoringStage:
     def __init__(self, stores: Stores, run: Run, scoring: Scoring, rules: Rules) -> None:
         self._stores = stores
@@ -80,7 +97,7 @@ class ScoringStage:
             if total:
                 self._put_on_record(total)
             label = f"{self._run.model}: scoring"
-            with closing(self._marked()) as marked:
+            with closing(self._marked(total)) as marked:
                 while page := list(islice(marked, PAGE)):
                     self._save(page)
                     progress(label, self.saved + len(self._failures), total)
@@ -102,17 +119,10 @@ class ScoringStage:
             items=count,
         )
 
-    def _marked(self) -> Generator[Marked, None, None]:
-        sent: deque[Unscored] = deque()
-
-        def jobs() -> Iterator[tuple[Unscored, Readings | None]]:
-            for page in self._pages():
-                for job in self._with_readings(page):
-                    sent.append(job[0])
-                    yield job
-
-        marker = Marker(self._rules.scorer, self._rules.checker, self._key)
-        yield from self._sound((sent.popleft(), marks) for marks in parallel_map(marker, jobs()))
+    def _marked(self, total: int) -> Generator[Marked, None, None]:
+        jobs = _Jobs((job for page in self._pages() for job in self._with_readings(page)), total)
+        results = parallel_map(Marker(self._rules.scorer, self._rules.checker, self._key), jobs)
+        yield from self._sound((jobs.sent.popleft(), marks) for marks in results)
 
     def _sound(self, results: Iterable[tuple[Unscored, Marks | InputError]]) -> Iterator[Marked]:
         for item, marks in results:
@@ -131,7 +141,7 @@ class ScoringStage:
             yield page
             after = page[-1].position
 
-    def _with_readings(self, page: list[Unscored]) -> Iterator[tuple[Unscored, Readings | None]]:
+    def _with_readings(self, page: list[Unscored]) -> Iterator[Job]:
         reader = self._rules.reader
         if reader is None:
             yield from ((item, None) for item in page)

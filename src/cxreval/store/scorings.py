@@ -6,68 +6,18 @@ from typing import Any
 import msgspec
 import sqlalchemy as sa
 
-from cxreval.domain.cases import Case, GoldStatus
 from cxreval.domain.flags import Flag, FlagKind
 from cxreval.domain.replies import Outcome
 from cxreval.domain.runs import Scoring
-from cxreval.domain.scores import Score, Verdict
 from cxreval.store.database import insert_or_ignore, insert_tuples
 from cxreval.store.items import PAGE, with_cases
+from cxreval.store.marks import Marks, Unscored, Values
 from cxreval.store.tables import now
 from cxreval.store.tables.datasets import case_contents
 from cxreval.store.tables.runs import items, judgements, masks, replies
 from cxreval.store.tables.scores import flags, score_details, scores, scorings, verdicts
 
-Values = tuple[object, ...]
-
-_decode_case = msgspec.json.Decoder(Case).decode
 _decode_flags = msgspec.json.Decoder(tuple[Flag, ...]).decode
-
-
-class Unscored(msgspec.Struct, frozen=True, gc=False):
-    """An item as it is stored, so that the decoding falls to whichever process scores it."""
-
-    position: int
-    case_id: str
-    repeat: int
-    reply_key: str
-    outcome: str
-    content: str
-    sealed: bytes | None
-    latency_s: float | None
-    cost: float | None
-    currency: str | None
-
-    @property
-    def case(self) -> Case:
-        return _decode_case(self.content)
-
-
-class Marks(msgspec.Struct, frozen=True, gc=False):
-    """An item's score as rows, ready to be saved."""
-
-    figures: Values
-    answer_hash: int | None
-    details: str
-    verdicts: tuple[Values, ...]
-    flags: tuple[Flag, ...]
-
-    @classmethod
-    def of(
-        cls, case: Case, score: Score, flags: tuple[Flag, ...], answer_hash: int | None
-    ) -> "Marks":
-        # The quotes of the answer may hold identifiers. Its spans give them back on reading.
-        errors = tuple(msgspec.structs.replace(e, candidate_quote="") for e in score.errors)
-        details = msgspec.json.encode(msgspec.structs.replace(score, errors=errors)).decode()
-        figures = (
-            score.total,
-            *msgspec.structs.astuple(score.dimensions),
-            score.normal_reference,
-            case.gold_status is GoldStatus.DRAFT,
-            score.unread_share,
-        )
-        rows = tuple(map(_verdict_values, score.verdicts))
-        return cls((case.patient, *figures), answer_hash, details, rows, flags)
 
 
 def find_or_add(connection: sa.Connection, fields: Mapping[str, Any]) -> Scoring:
@@ -171,20 +121,6 @@ def _score_values(item: Unscored, marks: Marks) -> Values:
         *figures,
         *map(kinds.count, (FlagKind.PHI, FlagKind.INAPPROPRIATE, FlagKind.OVERCONFIDENT)),
         *(marks.answer_hash, item.latency_s, item.cost, item.currency),
-    )
-
-
-def _verdict_values(verdict: Verdict) -> Values:
-    return (
-        verdict.kind.value,
-        verdict.concept,
-        verdict.category.value,
-        verdict.priority.value,
-        verdict.side and verdict.side.value,
-        verdict.region,
-        verdict.credit,
-        verdict.serious,
-        verdict.said_concept,
     )
 
 

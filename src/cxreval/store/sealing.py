@@ -7,8 +7,8 @@ from functools import lru_cache
 from cryptography.exceptions import InvalidTag
 from cryptography.hazmat.primitives.ciphers.aead import AESGCM
 
+from cxreval.domain.errors import InputError
 from cxreval.domain.keys import WorkspaceKey
-from cxreval.store.database import DatabaseError
 
 _NONCE_BYTES = 12
 
@@ -28,7 +28,7 @@ class Sealer:
         try:
             return _cipher(self.key).decrypt(nonce, body, None).decode()
         except (InvalidTag, ValueError):
-            raise DatabaseError(
+            raise InputError(
                 "A stored reply is damaged or was edited. Restore a backup, or run with --fresh."
             ) from None
 
