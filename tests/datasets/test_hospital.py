@@ -1,7 +1,9 @@
 """A RIS sheet or a folder of gold, and a PACS export."""
 
 import json
+import os
 import shutil
+import sys
 import zipfile
 
 import pytest
@@ -291,3 +293,24 @@ def test_an_import_resumes_after_being_killed(workspace, tmp_path):
     assert result.version.size == 40
     assert {path: path.stat().st_mtime_ns for path in done} == done
     assert {("Reading headers", 40, 40), ("Importing studies", 40, 40)} <= set(stages)
+
+
+def test_a_sheet_may_list_its_images_and_its_ids_are_never_kept(workspace, tmp_path):
+    (tmp_path / "a.png").write_bytes(png_bytes())
+    sheet = [["ID", "Image", "Report", "Impression"], ["k7", "a.png", "Clear lungs.", "Normal."]]
+    source = write_sheet(tmp_path / "a.csv", [*sheet, ["k8", "gone.png", "Mass.", "Mass."]])
+    result, (case,) = imported(workspace, source)
+    assert (case.id, len(case.pictures)) == (replacement_id(workspace.home.key, "k7"), 1)
+    assert case.report == "FINDINGS: Clear lungs.\nIMPRESSION: Normal."
+    assert result.origin.exclusions == {"missing image": 1}
+
+
+@pytest.mark.skipif(sys.platform != "linux", reason="other systems refuse such names")
+def test_file_names_left_in_gbk_by_unzip(workspace, tmp_path):
+    write_export(tmp_path / "in", 1)
+    name = os.fsdecode("欧阳测试".encode("gbk"))
+    (tmp_path / "in/pacs/study1").rename(tmp_path / "in/pacs" / name)
+    (tmp_path / "in/pacs" / f"{name}.dcm").write_bytes(b"damaged")
+    result, cases = imported(workspace, tmp_path / "in", exclusions=tmp_path / "left.xlsx")
+    assert len(cases) == 1
+    assert result.exclusions[0].message.startswith("[hidden name]: undecodable image")

@@ -31,7 +31,7 @@ HEADER = {
     "InstitutionAddress": "7 Fennimore Quay",
     "StationName": "XRROOMZETA9",
     "ReferringPhysicianName": "OYELARAN^BABATUNDE",
-    "OperatorsName": "KRZYZEWSKA^ILSE",
+    "OperatorsName": "KRZYZEWSKA^ILSEMARIE",
     "DeviceSerialNumber": "SN40417788",
 }
 COMMENTS = {"ImageComments": "Neighbour Wexlington", "StudyDescription": "For Hollowbrook"}

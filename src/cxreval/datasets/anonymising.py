@@ -64,7 +64,7 @@ def anonymise(study: Study, stored: Sequence[Stored], key: WorkspaceKey) -> Case
     )
     # Ids such as "c1" recur in unrelated test sets, whose patients must not become one.
     stranger = content_hash((study.id, [p.name for p in pictures] or reference_text(reference)))
-    keeps_id = study.public or text.is_clean(study.id)
+    keeps_id = study.public or (study.has_own_id and text.is_clean(study.id))
     return Case(
         id=study.id if keeps_id else replacement_id(key, study.id),
         patient=text.pseudonym("patient", study.patient or stranger),

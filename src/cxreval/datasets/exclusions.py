@@ -124,9 +124,10 @@ class Ledger:
         @cache
         def safe(name: str) -> str:
             base = posixpath.basename(name.replace("\\", "/"))
-            if scrubber.holds(base):
+            # A name in an unknown encoding cannot be checked.
+            if not base.isprintable() or scrubber.holds(base):
                 return "[hidden name]"
-            return "".join(c if c.isprintable() else "?" for c in Scrubber().scrub(base))
+            return Scrubber().scrub(base)
 
         def shown(entry: Entry) -> Exclusion:
             message = entry.message

@@ -15,7 +15,7 @@ from cxreval.datasets.readers.collections import Listed, with_pictures
 from cxreval.datasets.readers.gold_files import read_gold
 from cxreval.datasets.sources import pacs
 from cxreval.datasets.sources.base import LocalFile, SourceFile
-from cxreval.datasets.sources.listing import finder, list_files
+from cxreval.datasets.sources.listing import Finder, finder, list_files
 from cxreval.datasets.studies import Study
 from cxreval.domain.errors import InputError, UsageError
 from cxreval.domain.progress import Progress
@@ -45,7 +45,6 @@ _LABEL_FILES = {
     Layout.NIH_BOXES: labelled.NIH_BOXES,
     Layout.RSNA: labelled.RSNA,
 }
-_REPORT_COLUMNS = (sheets.FINDINGS, sheets.IMPRESSION, sheets.REPORT)
 
 
 @dataclass(frozen=True, slots=True, repr=False)
@@ -69,8 +68,9 @@ def read_studies(
     if layout is Layout.CASES:
         return layout, _cases(chosen, rest, request, ledger, progress)
     if layout in (Layout.SHEET, Layout.GOLD):
-        studies = _hospital_reports(layout, chosen, request, ledger)
-        if request.images or any(map(_may_be_a_film, rest)):
+        studies = _hospital_reports(layout, chosen, rest, request, ledger)
+        has_paths = any(study.films for study in studies)
+        if not has_paths and (request.images or any(map(_may_be_a_film, rest))):
             studies = _joined(studies, rest, request, ledger, progress)
         return layout, joining.one_report_each(studies, ledger)
     pictures = list_files(request.images, ledger) if request.images else rest
@@ -140,7 +140,7 @@ def _layout_of(file: SourceFile, request: Request) -> Layout | None:
     """By the headers of a table, or the keys of the first object."""
     named = [column for column in sheets.sheet_columns(request.columns) if column.exact]
     marks = [column for columns in _LABEL_FILES.values() for column in columns]
-    columns = (*named, *_REPORT_COLUMNS, cases.REFERENCE, cases.IMAGES, ID, *marks)
+    columns = (*named, *sheets.REPORT_COLUMNS, cases.REFERENCE, cases.IMAGES, ID, *marks)
     optional = {c.name: Column(c.name, c.aliases, exact=c.exact) for c in reversed(columns)}
     row = _first_row(file, list(reversed(optional.values())))
     if row is None:
@@ -156,7 +156,7 @@ def _layout_of(file: SourceFile, request: Request) -> Layout | None:
         return Layout.CASES
     if isinstance(row.values.get("findings"), list):
         return Layout.GOLD
-    if file.suffix not in _JSON and any(column.name in keys for column in _REPORT_COLUMNS):
+    if file.suffix not in _JSON and any(column.name in keys for column in sheets.REPORT_COLUMNS):
         return Layout.SHEET
     return Layout.GOLD if "findings" in keys else None
 
@@ -175,9 +175,7 @@ def _cases(
     ledger: Ledger,
     progress: Progress,
 ) -> list[Study]:
-    folder = request.images or posixpath.dirname(chosen[0].name)
-    find = finder(folder, lambda: (not request.images and rest) or list_files(folder, ledger))
-    studies = list(cases.read_cases(chosen[0], find, ledger))
+    studies = list(cases.read_cases(chosen[0], _finder(chosen[0], rest, request, ledger), ledger))
     if not request.images or ledger.has_faults or any(study.films for study in studies):
         return studies
     joined = _joined(studies, rest, request, ledger, progress)
@@ -188,13 +186,26 @@ def _cases(
     return joined
 
 
+def _finder(
+    file: SourceFile, rest: Sequence[SourceFile], request: Request, ledger: Ledger
+) -> Finder:
+    """For the paths that `file` lists."""
+    folder = request.images or posixpath.dirname(file.name)
+    return finder(folder, lambda: (not request.images and rest) or list_files(folder, ledger))
+
+
 def _hospital_reports(
-    layout: Layout, files: Sequence[SourceFile], request: Request, ledger: Ledger
+    layout: Layout,
+    files: Sequence[SourceFile],
+    rest: Sequence[SourceFile],
+    request: Request,
+    ledger: Ledger,
 ) -> list[Study]:
     def read(file: SourceFile) -> Iterator[Study]:
         if layout is Layout.GOLD:
             return read_gold(file, ledger)
-        return sheets.read_sheet(file, request.columns, request.tags, ledger)
+        find = _finder(file, rest, request, ledger)
+        return sheets.read_sheet(file, request.columns, request.tags, find, ledger)
 
     studies: list[Study] = []
     for file in files:

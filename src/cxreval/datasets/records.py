@@ -33,7 +33,10 @@ class Records:
 
     def write_exclusions(self, ledger: Ledger) -> None:
         if self.exclusions:
-            rows = ({"reason": e.reason, "message": e.message} for e in ledger.entries)
+            rows = (
+                {"reason": entry.reason, "message": entry.message.encode(errors="replace").decode()}
+                for entry in ledger.entries
+            )
             _write_private(rows, ("reason", "message"), self.exclusions)
 
     def write_admitted(self, admitted: Sequence[Admitted], images: ImageStore) -> None:

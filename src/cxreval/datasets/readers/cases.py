@@ -41,15 +41,20 @@ def read_cases(file: SourceFile, find: Finder, ledger: Ledger) -> Iterator[Study
         with ledger.excluding(Reason.UNREADABLE_ROW, file.name):
             study = _study(row, file)
             ledger.learn(study.identifiers)
-            films = []
-            for path in row.parse("images", _paths):
-                if found := find(path):
-                    films.append(Film(found))
-                else:
-                    advice = "Paths are relative to the cases file, or to --images."
-                    message = f"{row.where}: {path}: {Reason.MISSING}. {advice}"
-                    ledger.exclude(Reason.MISSING, message, file.name, path)
-            yield replace(study, films=tuple(films))
+            yield replace(study, films=listed_films(row, file, find, ledger) or ())
+
+
+def listed_films(
+    row: Row, file: SourceFile, find: Finder, ledger: Ledger
+) -> tuple[Film, ...] | None:
+    """The films that the row gives the paths of. None if one of them is missing."""
+    files = {path: find(path) for path in row.parse(IMAGES.name, _paths)}
+    missing = [path for path, found in files.items() if found is None]
+    for path in missing:
+        advice = "Paths are relative to the file that lists them, or to --images."
+        message = f"{row.where}: {path}: {Reason.MISSING}. {advice}"
+        ledger.exclude(Reason.MISSING, message, file.name, path)
+    return None if missing else tuple(Film(found) for found in files.values() if found)
 
 
 def _study(row: Row, file: SourceFile) -> Study:

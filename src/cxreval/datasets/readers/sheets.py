@@ -2,6 +2,7 @@
 
 import re
 from collections.abc import Iterator, Mapping, Sequence
+from dataclasses import replace
 from itertools import chain
 
 from cxreval.datasets.exclusions import Ledger, Reason
@@ -12,8 +13,9 @@ from cxreval.datasets.identifying import (
     identifiers_in,
     keys_of,
 )
-from cxreval.datasets.readers.cases import optional_text
+from cxreval.datasets.readers.cases import IMAGES, listed_films, optional_text
 from cxreval.datasets.sources.base import SourceFile
+from cxreval.datasets.sources.listing import Finder
 from cxreval.datasets.studies import Signature, Study, place_of, report_text, rows_of
 from cxreval.domain.errors import InputError, UsageError
 from cxreval.domain.versions import content_hash
@@ -37,6 +39,7 @@ IMPRESSION = Column(
     ),
 )
 REPORT = Column("report", ("report text", "报告", "报告内容", "报告全文"))
+REPORT_COLUMNS = (FINDINGS, IMPRESSION, REPORT)
 
 _EXAM = Column(
     "exam",
@@ -51,7 +54,7 @@ _SIGNED = Column(
 _NAME = Column("name", ("patient name", "姓名", "患者姓名", "病人姓名"))
 COLUMNS = (
     *(ACCESSION, STUDY_UID, PATIENT, _NAME, FINDINGS, IMPRESSION, REPORT, INDICATION, AGE, SEX),
-    *(_EXAM, _MODALITY, _STATUS, _SIGNED, ID),
+    *(_EXAM, _MODALITY, _STATUS, _SIGNED, IMAGES, ID),
 )
 
 _OTHER_MODALITY = re.compile(
@@ -78,7 +81,7 @@ def sheet_columns(named: Mapping[str, str]) -> list[Column]:
 
 
 def read_sheet(
-    file: SourceFile, named: Mapping[str, str], tags: Sequence[str], ledger: Ledger
+    file: SourceFile, named: Mapping[str, str], tags: Sequence[str], find: Finder, ledger: Ledger
 ) -> Iterator[Study]:
     for row in _checked_rows(file, named, tags, ledger):
         with ledger.excluding(Reason.UNREADABLE_ROW, file.name):
@@ -87,10 +90,10 @@ def read_sheet(
                 continue
             study = _study(row, file, tags, rivals=ACCESSION.name not in named)
             ledger.learn(study.identifiers)
-            if study.reference:
-                yield study
-            else:
+            if not study.reference:
                 study.exclude(ledger, Reason.NO_TEXT)
+            elif (films := listed_films(row, file, find, ledger)) is not None:
+                yield replace(study, films=films)
 
 
 def _checked_rows(
@@ -107,7 +110,7 @@ def _checked_rows(
         raise (error if any(named.values()) else no_report) from None
     if first is None:
         return rows
-    if not {FINDINGS.name, IMPRESSION.name, REPORT.name} & first.values.keys():
+    if not any(column.name in first.values for column in REPORT_COLUMNS):
         raise no_report
     for tag in tags:
         if _cell(first, tag) is None:
@@ -132,10 +135,11 @@ def _study(row: Row, file: SourceFile, tags: Sequence[str], *, rivals: bool) -> 
     uid = optional_text(row, STUDY_UID.name)
     patients = (optional_text(row, PATIENT.name), *_others(row, PATIENT).values())
     patient = next(filter(None, (*patients, optional_text(row, _NAME.name))), "")
-    findings, impression = (optional_text(row, c.name) for c in (FINDINGS, IMPRESSION))
-    reference = report_text(findings, impression) or optional_text(row, REPORT.name)
+    reference = _report(row)
     # A sheet's "ID" may be the row's or the patient's, so it only serves as a last resort.
-    ids = (*numbers.values(), uid, optional_text(row, ID.name), content_hash((patient, reference)))
+    own = optional_text(row, ID.name)
+    ids = (*numbers.values(), uid, own, content_hash((patient, reference, row.text(IMAGES.name))))
+    times = (row.text(_SIGNED.name), *_others(row, _SIGNED).values())
     status = row.text(_STATUS.name).lower()
     return Study(
         file=file.name,
@@ -147,12 +151,20 @@ def _study(row: Row, file: SourceFile, tags: Sequence[str], *, rivals: bool) -> 
         sex=row.parse(SEX.name, parse_sex),
         indication=optional_text(row, INDICATION.name),
         tags={tag: value for tag in tags if (value := _cell(row, tag))},
-        identifiers=(*identifiers_in(row.values), *identifiers_in(row.extra)),
+        identifiers=(*identifiers_in(row.values | {"exam id": own}), *identifiers_in(row.extra)),
         study_uid=uid,
         numbers=numbers,
         signature=next((s for s, p in _SIGNATURES.items() if p.search(status)), Signature.SIGNED),
-        signed_at=row.text(_SIGNED.name),
+        signed_at=next(filter(None, times), ""),
     )
+
+
+def _report(row: Row) -> str:
+    """Beside an impression, a column called "report" may hold all of it, or just the findings."""
+    findings, impression, whole = (optional_text(row, column.name) for column in REPORT_COLUMNS)
+    if whole and not findings and impression in whole:
+        return whole
+    return report_text(findings or whole, impression)
 
 
 def _number(value: object) -> str:

@@ -21,7 +21,11 @@ _CLUTTER = re.compile(r"(?:^|/)(?:\.[^./]|~\$|__MACOSX/)")
 
 def normal(location: str | os.PathLike[str]) -> str:
     text = os.fspath(location)
-    return text.rstrip("/") if _URL.match(text) else Path(text).expanduser().resolve().as_posix()
+    if _URL.match(text):
+        return text.rstrip("/")
+    # DVC and git-annex link each file to a nameless blob, far from the files that it refers to.
+    path = Path(text).expanduser()
+    return (path.parent.resolve() / path.name if path.is_file() else path.resolve()).as_posix()
 
 
 def list_files(location: str, ledger: Ledger) -> list[SourceFile]:
