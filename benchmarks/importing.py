@@ -95,14 +95,15 @@ def peer(folder):
 
 def compare(root):
     write_export(root / "export", COMPARED, 1)
-    print(f"| {COMPARED} films of 3000 x 2500 | seconds |\n|---|---|")
-    print(f"| script: highdicom, Pillow and csv, on every core | {peer(root / 'export'):.1f} |")
+    print(f"| {COMPARED} films of 3000 x 2500 | seconds | peak MB |\n|---|---|---|")
+    print(f"| script: highdicom, Pillow and csv, on every core | {peer(root / 'export'):.1f} | |")
     for label, name, options in (
         ("cxreval --no-masking", "a", ["--no-masking"]),
         ("cxreval", "b", []),
         ("cxreval, the same films again", "b", []),
     ):
-        print(f"| {label} | {run_import(root / 'export', root / name, *options)[0]:.1f} |")
+        seconds, peak = run_import(root / "export", root / name, *options)
+        print(f"| {label} | {seconds:.1f} | {peak:.0f} |")
 
 
 def scale(root, count, masking):

@@ -1,11 +1,12 @@
 import json
+import random
 
 import pytest
 import sqlalchemy as sa
 from aiohttp import web
 from msgspec.structs import replace
 
-from cxreval.compliance import identifier_hashes
+from cxreval.compliance import identifier_hashes, mask
 from cxreval.domain.errors import CxrevalError, InputError, UsageError
 from cxreval.domain.identifiers import Identifier, IdentifierKind
 from cxreval.domain.runs import RunState
@@ -14,7 +15,7 @@ from cxreval.store import scorings
 from cxreval.store.tables import load_all
 from cxreval.store.tables.runs import replies
 from tests.support.model_server import Act, ModelServer
-from tests.support.runs import REFERENCE, configure, make_cases, record, save_cases
+from tests.support.runs import REFERENCE, configure, make_cases, number_of, record, save_cases
 
 WRONG_SIDE = "Small right pleural effusion."
 
@@ -156,3 +157,26 @@ def test_a_configured_reader_reads_in_place_of_the_rules(workspace):
         assert len(reader.calls) == 4
     assert [score.total for score in scores] == [1, 1, 0]
     assert scores[0].reader == workspace.runs.scoring("m").reader != "rules"
+
+
+def test_any_text_comes_back_as_it_was_sent_but_for_its_masks(
+    each_database, workspace, server, set_up
+):
+    pieces = ["\0", "'", "%s", "\\", "\r\n", "🫁", "左侧气胸", "13812345678", "。", " ", REFERENCE]
+    rng = random.Random(5)
+    texts = [f"x{''.join(rng.choices(pieces, k=rng.randint(1, 12)))}x" for _ in range(60)]
+    server.answer = lambda call: texts[number_of(call)]
+    set_up(len(texts))
+    workspace.runs.run("chest", "m")
+    scorer = workspace.runs.scorer()
+    for text, answer in zip(texts, workspace.runs.answers("m"), strict=True):
+        assert answer.text == mask(text, answer.flags)
+        assert answer.score.total == scorer.score(REFERENCE, text).total
+
+
+def test_a_runaway_answer_is_cut_and_scored(workspace, server, set_up, monkeypatch):
+    monkeypatch.setattr("cxreval.runner.asking.MAX_CHARACTERS", len(REFERENCE))
+    server.answer = f"{REFERENCE} Large right pneumothorax."
+    set_up(1)
+    status = workspace.runs.run("chest", "m")
+    assert (status.outcomes, status.total) == ({"truncated": 1}, 1)

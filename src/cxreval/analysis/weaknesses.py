@@ -22,7 +22,10 @@ from cxreval.domain.facts import Priority
 from cxreval.domain.scores import VerdictKind
 
 _MOST_CONFUSIONS = 50
-_NATURAL_ORDER: dict[Facet, list[str]] = {Facet.AGE: [*AGE_GROUPS, ""], Facet.PRIORITY: [*reversed(Priority)]}
+_NATURAL_ORDER: dict[Facet, list[str]] = {
+    Facet.AGE: [*AGE_GROUPS, ""],
+    Facet.PRIORITY: [*reversed(Priority)],
+}
 
 
 def facet_columns(results: Results, facet: Facet) -> list[Words]:

@@ -140,7 +140,7 @@ def _layout_of(file: SourceFile, request: Request) -> Layout | None:
     """By the headers of a table, or the keys of the first object."""
     named = [column for column in sheets.sheet_columns(request.columns) if column.exact]
     marks = [column for columns in _LABEL_FILES.values() for column in columns]
-    columns = (*named, *sheets.REPORT_COLUMNS, cases.REFERENCE, cases.IMAGES, ID, *marks)
+    columns = (*named, *sheets.REPORT_COLUMNS, cases.REFERENCE, ID, *marks)
     optional = {c.name: Column(c.name, c.aliases, exact=c.exact) for c in reversed(columns)}
     row = _first_row(file, list(reversed(optional.values())))
     if row is None:
@@ -151,8 +151,10 @@ def _layout_of(file: SourceFile, request: Request) -> Layout | None:
             return layout
     if any(column.name in keys for column in named):
         return Layout.SHEET
-    is_json = file.suffix in _JSON + _JSON_LINES
-    if "reference" in keys or ("id" in keys and "report" in keys and (is_json or "images" in keys)):
+    has_sections = "findings" in keys or "impression" in keys
+    if "reference" in keys and ("id" in keys or not has_sections):
+        return Layout.CASES
+    if keys >= {"id", "report"} and not has_sections and file.suffix in _JSON + _JSON_LINES:
         return Layout.CASES
     if isinstance(row.values.get("findings"), list):
         return Layout.GOLD

@@ -12,7 +12,7 @@ from cxreval.extraction.scope import ABSENT, PRESENT, IsPlain
 from cxreval.extraction.traits import Traits, ratio, read_traits
 from cxreval.lexicon import Lexicon
 from cxreval.lexicon import roles as r
-from cxreval.lexicon.entries import System
+from cxreval.lexicon.entries import System, related
 
 _TRAITS = PLACE | QUALITY | r.ANATOMY
 _NOT_ONLY_A_NAME = PLACE | QUALITY | r.STATE | r.NORMAL
@@ -179,7 +179,12 @@ class Binder:
     def _name(self, named: list[Named], phrase: Phrase, traits: Traits, plural: bool) -> None:
         phrase.understood = True
         leading = self._leading(phrase, named) if self._pending else []
-        if not traits.side and not leading and (self._chinese or phrase.mask & r.HEDGE):
+        led = any(more.side for _, more in leading)
+        if (
+            self._topic
+            and not (traits.side or led or plural)
+            and named[0][0].laterality not in sharing.UNSIDED
+        ):
             traits.side = self._topic
         made = []
         for concept, where in named:
@@ -230,7 +235,8 @@ class Binder:
             if self._latest and self._latest[-1].assertion is not ABSENT:
                 self._attach(phrase, traits)
             if not phrase.understood and phrase.assertion is not ABSENT:
-                self._topic = traits.side or self._topic
+                self._topic = _side_of(traits) or self._topic
+                self._side = self._topic or self._side
             if not phrase.understood and traits.change is Change.STABLE:
                 phrase.understood = self.says_normal = True
 
@@ -248,9 +254,7 @@ class Binder:
             stays = traits.change not in (None, Change.NEW)
             traits = Traits(change=Change.STABLE if stays else None)
         elif not phrase.joint & r.COLON and not self._is_plain(phrase):
-            traits = Traits(
-                size_mm=traits.size_mm, change=traits.change, descriptors=traits.descriptors
-            )
+            traits = self._certain_part(last, phrase, traits)
             if traits == NO_TRAITS:
                 return
         phrase.understood = True
@@ -261,8 +265,18 @@ class Binder:
         self.mentions += added
         self._latest = added or self._latest
 
+    def _certain_part(self, last: Mention, phrase: Phrase, traits: Traits) -> Traits:
+        """What a clause with unknown words can safely be taken to say of the finding before it."""
+        if not self._same_sentence:
+            return Traits(size_mm=traits.size_mm)
+        change = None if traits.change is Change.RESOLVED else traits.change
+        side = None if last.traits.side or phrase.joint & r.BUT else traits.side
+        return Traits(
+            side=side, size_mm=traits.size_mm, change=change, descriptors=traits.descriptors
+        )
+
     def _is_about(self, last: Mention, phrase: Phrase, traits: Traits) -> bool:
-        if any(not sharing.related(part.system, last.concept.system) for part in traits.parts):
+        if any(not related(part.system, last.concept.system) for part in traits.parts):
             return False
         if phrase.mask & r.THING and traits.placed:
             return False
@@ -273,6 +287,10 @@ class Binder:
         ):
             return False
         return self._same_sentence or not (traits.parts and traits.change)
+
+
+def _side_of(traits: Traits) -> Side | None:
+    return traits.side or (Side.BILATERAL if traits.plural and traits.placed else None)
 
 
 def _borrowed_place(own: Traits, other: Traits, listed: bool) -> Traits:

@@ -3,8 +3,9 @@
 from msgspec.structs import replace
 
 from cxreval.domain.facts import Assertion, Fact, Side
+from cxreval.extraction.sharing import UNSIDED
 from cxreval.lexicon import Lexicon
-from cxreval.lexicon.entries import Laterality, System
+from cxreval.lexicon.entries import CHEST, Laterality, System
 
 _REACH = 24
 """How many findings away a diagnosis looks. It keeps the time linear."""
@@ -26,7 +27,7 @@ def link(facts: list[Fact], interpreting: set[int], lexicon: Lexicon) -> None:
         if explained and tied:
             fact = replace(fact, explains=explained[-1])
         concept = lexicon.concepts[fact.concept]
-        if fact.side is None and concept.laterality is not Laterality.MIDLINE:
+        if fact.side is None and concept.laterality not in UNSIDED:
             sources = _sources(
                 fact, facts, earlier, explained if tied or concept.system is System.LUNG else []
             )
@@ -35,6 +36,10 @@ def link(facts: list[Fact], interpreting: set[int], lexicon: Lexicon) -> None:
                     n
                     for n in later
                     if facts[n].concept in signs and facts[n].side is Side.BILATERAL
+                ]
+            if not sources and index in interpreting and signs and concept.system is System.LUNG:
+                sources = [
+                    n for n in earlier[-1:] if lexicon.concepts[facts[n].concept].system in CHEST
                 ]
             if sides := {facts[n].side for n in sources} - {None}:
                 fact = replace(fact, side=Side.BILATERAL if len(sides) > 1 else sides.pop())

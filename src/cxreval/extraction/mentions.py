@@ -7,7 +7,7 @@ from cxreval.extraction.phrases import LISTED, PLACE, Phrase
 from cxreval.extraction.traits import Traits, note_change
 from cxreval.lexicon import Lexicon
 from cxreval.lexicon import roles as r
-from cxreval.lexicon.entries import Anatomy, Concept, State, System
+from cxreval.lexicon.entries import CHEST, Anatomy, Concept, State, System, related
 
 _NEARBY = 4
 """How many phrases away a state looks for its structure."""
@@ -176,7 +176,14 @@ def _unaided(
             return []
         if not state.change and (concept := lexicon.formed.get((system.value, state.id))):
             return [(concept, phrase)] if system is System.PLEURA or state.alone else []
-    return [(lexicon.concepts[state.alone], phrase)] if state.alone else []
+    if not state.alone:
+        return []
+    concept = lexicon.concepts[state.alone]
+    fitting = (
+        related(part.system, concept.system) or part.system in concept.becomes
+        for part in traits.parts
+    )
+    return [(concept, phrase)] if not traits.parts or any(fitting) else []
 
 
 def _as_trait(state: State, phrase: Phrase, traits: Traits) -> None:
@@ -184,6 +191,6 @@ def _as_trait(state: State, phrase: Phrase, traits: Traits) -> None:
         traits.descriptors += (state.descriptor,)
     if state.severity:
         traits.severity = traits.severity or state.severity
-    elsewhere = any(part.system not in (System.LUNG, System.PLEURA) for part in traits.parts)
+    elsewhere = any(part.system not in CHEST for part in traits.parts)
     if state.change and (phrase.mask & r.FINDING or not elsewhere):
         note_change(traits, phrase, state.change)

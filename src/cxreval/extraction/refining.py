@@ -9,9 +9,7 @@ from cxreval.extraction.sharing import place_trails
 from cxreval.extraction.traits import Traits
 from cxreval.lexicon import Lexicon
 from cxreval.lexicon import roles as r
-from cxreval.lexicon.entries import Concept, Laterality, System
-
-_CHEST = (System.LUNG, System.PLEURA)
+from cxreval.lexicon.entries import CHEST, Concept, Laterality, System
 
 
 def facts_of(mention: Mention, span: Span, lexicon: Lexicon) -> Iterator[Fact]:
@@ -97,7 +95,7 @@ def _regions(concept: Concept, traits: Traits, lexicon: Lexicon) -> tuple[str, .
         return (*(f"rib_{int(rib)}" for rib in sorted(set(ribs))), *traits.vertebrae)
     if concept.system is System.MEDIASTINUM:
         return tuple(p.region for p in traits.parts if p.region and p.system is concept.system)
-    if concept.system not in _CHEST:
+    if concept.system not in CHEST:
         return ()
     regions = [level.lobe if traits.lobar else level.zone for level in traits.levels]
     regions += traits.regions

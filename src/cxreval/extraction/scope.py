@@ -9,7 +9,7 @@ from cxreval.lexicon import roles as r
 PRESENT, POSSIBLE, ABSENT = Assertion.PRESENT, Assertion.POSSIBLE, Assertion.ABSENT
 
 _CUES = r.DENY | r.HEDGE | r.NOT
-_SILENCERS = r.ADVICE | r.ASIDE | r.GENERAL
+_SILENCERS = r.ADVICE | r.ASIDE | r.GENERAL | r.REQUEST
 _SPECIFIC = r.SIDE | r.REGION | r.SEVERITY | r.CHANGE | r.NUMBER
 _CONTENT = STATEMENT | r.DESCRIPTOR | r.CHANGE | r.TREND | r.ANATOMY | r.EARLIER | r.NUMBER
 _MAX_LIST = 24
@@ -33,7 +33,7 @@ def _spread_cues(phrases: list[Phrase], chinese: bool, is_plain: IsPlain) -> Non
     for index, phrase in enumerate(phrases):
         cue = _own_cue(phrase) if phrase.mask & _CUES else None
         if cue is None:
-            if scope is not PRESENT and not _continues(phrases, index, scope, chinese):
+            if scope is not PRESENT and not _continues(phrases, index, scope, chinese, is_plain):
                 scope = PRESENT
             phrase.assertion = scope
         elif index and _points_back(phrases, index, is_plain):
@@ -51,8 +51,9 @@ def _own_cue(phrase: Phrase) -> Assertion | None:
     if mask & r.DENY and not _denies_only_change(phrase):
         return ABSENT
     if mask & r.NOT:
+        deniable = r.FINDING if mask & r.FINDING else STATEMENT | QUALITY
         for (term, _, end), (following, start, _) in zip(tokens, tokens[1:], strict=False):
-            if term.role == r.NOT and start == end and following.role & (STATEMENT | QUALITY):
+            if term.role == r.NOT and start == end and following.role & deniable:
                 return ABSENT
     hedges = [term.value for term, _, _ in tokens if term.role == r.HEDGE]
     return next((hedge for hedge in hedges if hedge is not PRESENT), PRESENT) if hedges else None
@@ -65,7 +66,9 @@ def _denies_only_change(phrase: Phrase) -> bool:
     return bool(phrase.mask & r.EARLIER and not phrase.mask & (STATEMENT | r.CHANGE))
 
 
-def _continues(phrases: list[Phrase], index: int, scope: Assertion, chinese: bool) -> bool:
+def _continues(
+    phrases: list[Phrase], index: int, scope: Assertion, chinese: bool, is_plain: IsPlain
+) -> bool:
     """Whether a phrase is one more item in the list that a cue opened."""
     phrase = phrases[index]
     joint, mask = phrase.joint, phrase.mask
@@ -77,10 +80,11 @@ def _continues(phrases: list[Phrase], index: int, scope: Assertion, chinese: boo
     if joint == r.COMMA and before & _CUES and before & QUALITY and not before & STATEMENT:
         return not chinese  # No acute, displaced fracture.
     if joint & r.COLON:
-        return not phrases[index - 1].mask & (r.FINDING | r.STATE | r.NORMAL | r.ANATOMY)
+        opens = not before & (r.FINDING | r.STATE | r.NORMAL | r.ANATOMY)
+        return opens and is_plain(phrases[index - 1])
     if mask & r.NORMAL or (chinese and mask & r.VERB):
         return False
-    if joint & (r.LIST | r.TOUCH):
+    if joint & (r.LIST | r.TOUCH) or (chinese and joint == r.AND):
         return not (mask & r.SIDE and mask & r.SEVERITY)
     if _list_is_closed(phrases, index, chinese):
         return True
@@ -162,7 +166,8 @@ def _silence(phrases: list[Phrase], mask: int, chinese: bool) -> None:
         elif phrase.joint & r.STOP or (chinese and phrase.joint & r.COMMA and phrase.mask & r.SIDE):
             advising = False
         aside = bool(phrase.mask & r.ASIDE or (aside and phrase.joint & (LISTED | r.TOUCH)))
-        if advising or aside:
+        requested = phrase.mask & r.REQUEST and not phrase.mask & (r.SIDE | r.HEDGE | r.VERB)
+        if advising or aside or requested:
             phrase.silent = True
         if phrase.mask & r.ASIDE and phrase.joint & r.COLON and index:
             phrases[index - 1].silent = True

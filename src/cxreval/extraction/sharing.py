@@ -8,16 +8,13 @@ from cxreval.extraction.phrases import LISTED, PLACE, Phrase
 from cxreval.extraction.scope import ABSENT
 from cxreval.lexicon import Lexicon
 from cxreval.lexicon import roles as r
-from cxreval.lexicon.entries import Laterality, System
+from cxreval.lexicon.entries import Laterality, related
 
 ELSEWHERE = "elsewhere"
+UNSIDED = (Laterality.MIDLINE, Laterality.OWN)
+"""Findings that take no side from their neighbours."""
 
-_CHEST = (System.LUNG, System.PLEURA)
 _SAME_LIST = LISTED | r.TOUCH
-
-
-def related(one: System, other: System) -> bool:
-    return one is other or (one in _CHEST and other in _CHEST)
 
 
 def place_trails(phrase: Phrase) -> bool:
@@ -117,9 +114,7 @@ def _from_earlier(mention: Mention, before: Mention, chinese: bool) -> None:
     traits, earlier, joint = mention.traits, before.traits, mention.phrase.joint
     if joint & _SAME_LIST or (joint == r.COMMA and not chinese):
         _share_change(mention, before)
-    if mention.concept.laterality is Laterality.MIDLINE or not _stays_in_place(
-        mention, before, chinese
-    ):
+    if mention.concept.laterality in UNSIDED or not _stays_in_place(mention, before, chinese):
         return
     same_place = not traits.placed and related(mention.concept.system, before.concept.system)
     if same_place and (

@@ -6,9 +6,8 @@ from cxreval.domain.facts import Box, Change, Severity, Side
 from cxreval.extraction.phrases import Phrase
 from cxreval.extraction.tokens import Token
 from cxreval.lexicon import roles as r
-from cxreval.lexicon.entries import Anatomy, Level, System
+from cxreval.lexicon.entries import CHEST, Anatomy, Level, System
 
-_CHEST = (System.LUNG, System.PLEURA)
 _BESIDE_A_LEVEL = r.SIDE | r.LEVEL | r.ANATOMY
 _SHARES = ((50, Severity.SEVERE), (25, Severity.MODERATE), (0, Severity.MILD))
 """By how much of a lung is compressed, in hundredths."""
@@ -120,7 +119,7 @@ def note_change(traits: Traits, phrase: Phrase, change: Change, *, denied: bool 
 
 
 def _note_anatomy(traits: Traits, part: Anatomy, plural: bool, landmark: bool) -> None:
-    if landmark and part.system not in _CHEST:
+    if landmark and part.system not in CHEST:
         traits.landmarks += (part,)
         return
     traits.parts += (part,)
@@ -138,7 +137,7 @@ def _note_side(traits: Traits, side: Side, secondary: bool) -> None:
 def _names_a_neighbour(tokens: list[Token], index: int) -> bool:
     """Whether a side is that of a vessel or the like, and so not the finding's."""
     following = tokens[index + 1][0] if index + 1 < len(tokens) else None
-    return bool(following and following.role == r.ANATOMY and following.value.system not in _CHEST)
+    return bool(following and following.role == r.ANATOMY and following.value.system not in CHEST)
 
 
 def _is_a_level(phrase: Phrase, index: int) -> bool:

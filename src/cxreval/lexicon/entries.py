@@ -20,6 +20,13 @@ class System(StrEnum):
     DEVICE = "device"
 
 
+CHEST = (System.LUNG, System.PLEURA)
+
+
+def related(one: System, other: System) -> bool:
+    return one is other or (one in CHEST and other in CHEST)
+
+
 class Laterality(StrEnum):
     SIDED = "sided"
     PAIRED = "paired"
@@ -27,6 +34,8 @@ class Laterality(StrEnum):
     DIFFUSE = "diffuse"
     """On both sides unless the text says otherwise."""
     MIDLINE = "midline"
+    OWN = "own"
+    """Mostly in the midline. It has a side only where its own words give one."""
 
 
 class Section(StrEnum):

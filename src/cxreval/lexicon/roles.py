@@ -58,6 +58,8 @@ TECHNIQUE: Final = 1 << 31
 FILLER: Final = 1 << 32
 EMPHASIS: Final = 1 << 43
 """Gives a degree only to a state: 明显增大, but not 未见明显积液."""
+REQUEST: Final = 1 << 44
+"""Silences its phrase, unless that names a side: 肺炎复查."""
 
 # How phrases join.
 COMMA: Final = 1 << 33
@@ -89,6 +91,7 @@ CUES: Final = {
     "verb": VERB,
     "advice": ADVICE,
     "aside": ASIDE,
+    "request": REQUEST,
     "general": GENERAL,
     "technique": TECHNIQUE,
     "filler": FILLER,

@@ -9,6 +9,7 @@ import msgspec
 from cxreval.compliance import redact
 from cxreval.domain.errors import InputError
 from cxreval.domain.replies import Outcome, Reply
+from cxreval.extraction.extractor import MAX_CHARACTERS
 from cxreval.models.client import Client
 from cxreval.models.model import Model
 from cxreval.models.prompts import Prompt
@@ -60,7 +61,7 @@ class Asker:
             question = await self._question(item)
         except InputError as error:
             return Reply(Outcome.ERROR, detail=str(error))
-        return await self.client.ask(question, attempts)
+        return _within_limit(await self.client.ask(question, attempts))
 
     async def _question(self, item: Item) -> Question:
         case = item.case
@@ -79,6 +80,17 @@ class Asker:
             return None
         amount = price.cost(reply.usage)
         return None if amount is None else Charge(amount, price.currency, price.version)
+
+
+def _within_limit(reply: Reply) -> Reply:
+    """A runaway answer that no reader accepts would keep its run from ever being finished."""
+    if len(reply.text) <= MAX_CHARACTERS:
+        return reply
+    reply = msgspec.structs.replace(reply, text=reply.text[:MAX_CHARACTERS])
+    if not reply.outcome.answered:
+        return reply
+    detail = f"only the first {MAX_CHARACTERS:,} characters were kept"
+    return msgspec.structs.replace(reply, outcome=Outcome.TRUNCATED, detail=detail)
 
 
 class _Attempts:

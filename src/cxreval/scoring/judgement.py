@@ -1,6 +1,6 @@
 """One answer against one reference: a verdict on each finding, and its entry in the ledger."""
 
-from collections.abc import Collection
+from collections.abc import Collection, Iterable
 
 from msgspec.structs import replace
 
@@ -37,16 +37,14 @@ class Judgement:
                 self._missed(
                     finding, both=finding.twin is not None and id(finding.twin) not in matches
                 )
-        for check in logic.checks(self._truth, self._answer, matches, self._lexicon):
-            found = check.finding
-            label, concept, priority = (
-                (found.concept.name, found.concept.id, found.priority)
-                if found
-                else ("", None, None)
-            )
-            self.ledger.checked(
-                check, Subject(label, concept, priority, check.reference_span, check.candidate_span)
-            )
+
+    def of_logic(self, checks: Iterable[logic.Check]) -> None:
+        for check in checks:
+            subject = None
+            if found := check.finding:
+                spans = check.reference_span, check.candidate_span
+                subject = Subject(found.concept.name, found.concept.id, found.priority, *spans)
+            self.ledger.checked(check, subject)
 
     def of_inventions(
         self, inventions: list[Invention], judged: Collection[Category] | None

@@ -89,9 +89,9 @@ class Ledger:
         )
         self._losses.append(loss)
 
-    def checked(self, check: Check, subject: Subject) -> None:
+    def checked(self, check: Check, subject: Subject | None) -> None:
         self._checks.append(check)
-        if check.credit < 1:
+        if subject is not None:
             weights = self._rubric.weights
             points = weights.logic / self._all_weights * (1 - check.credit) / CHECKS
             self._losses.append(

@@ -1,4 +1,4 @@
-"""The three checks of clinical logic. Each is None where it does not apply."""
+"""The three checks of clinical logic. A fault that the reference shares is no fault."""
 
 from collections.abc import Iterator, Mapping
 
@@ -23,14 +23,10 @@ class Check(Struct, frozen=True, gc=False):
     candidate_span: Span | None = None
 
 
-def checks(
-    truth: Report, answer: Report, matches: Mapping[int, Match], lexicon: Lexicon
-) -> list[Check]:
-    """A fault that the reference itself has is not held against the answer."""
-    made = [_consistency(truth, answer, lexicon)]
-    if answer.reading.has_conclusion and answer.findings:
-        made += filter(None, (_conclusion(matches), _order(truth, answer)))
-    return made
+def conclusion_checks(truth: Report, answer: Report, matches: Mapping[int, Match]) -> list[Check]:
+    if not (answer.reading.has_conclusion and answer.findings):
+        return []
+    return [check for check in (_conclusion(matches), _order(truth, answer)) if check]
 
 
 def denial_of(finding: Finding, facts: tuple[Fact, ...], lexicon: Lexicon) -> Fact | None:
@@ -102,13 +98,19 @@ def _buried(findings: list[Finding]) -> Iterator[Finding]:
             yield gravest
 
 
-def _consistency(truth: Report, answer: Report, lexicon: Lexicon) -> Check:
-    for finding, span in _contradictions(answer, lexicon):
-        if all(
-            other.concept is not finding.concept for other, _ in _contradictions(truth, lexicon)
-        ):
-            return Check("contradiction", 0.0, "is both reported and denied", finding, None, span)
-    return Check("contradiction", 1.0)
+def consistency(truth: Report, answer: Report, lexicon: Lexicon) -> Check:
+    """A finding that the answer also denies is, from here on, no more than a possibility."""
+    found = list(_contradictions(answer, lexicon))
+    if found:
+        excused = {finding.concept.id for finding, _ in _contradictions(truth, lexicon)}
+        found = [(finding, span) for finding, span in found if finding.concept.id not in excused]
+    if not found:
+        return Check("contradiction", 1.0)
+    for finding, _ in found:
+        finding.names = dict.fromkeys(finding.names, Assertion.POSSIBLE)
+    return Check(
+        "contradiction", 0.0, "is both reported and denied", found[0][0], None, found[0][1]
+    )
 
 
 def _contradictions(report: Report, lexicon: Lexicon) -> Iterator[tuple[Finding, Span]]:

@@ -12,7 +12,7 @@ from cxreval.domain.scores import Deduction, Dimension, Score, Verdict
 from cxreval.domain.versions import content_hash
 from cxreval.extraction import Extractor
 from cxreval.lexicon import Lexicon
-from cxreval.scoring import unread
+from cxreval.scoring import logic, unread
 from cxreval.scoring.detail import Details
 from cxreval.scoring.findings import PRIORITY, gather
 from cxreval.scoring.judgement import Judgement
@@ -61,8 +61,10 @@ class Scorer:
         truth = self._reference(reference, context, reader)
         answer = self._report(candidate, reader.read(candidate), context, {})
         judgement = Judgement(self.rubric, self.lexicon, self._details, truth, answer)
+        consistency = logic.consistency(truth, answer, self.lexicon)
         matches, inventions = self._matcher.match(truth.findings, answer.findings)
         judgement.of_reference(matches)
+        judgement.of_logic([consistency, *logic.conclusion_checks(truth, answer, matches)])
         labelled = isinstance(reference, Labels)
         judgement.of_inventions(
             inventions, reference.judged if isinstance(reference, Labels) else None

@@ -55,7 +55,9 @@ def _print_table(statuses: "list[RunStatus]") -> None:
 
     wrapped = ("model", "test set", "state", "asked", "total", "spent", "started")
     columns = (Column(name, overflow="fold") for name in wrapped)
-    table = Table(Column("run", no_wrap=True), *columns, box=box.SIMPLE_HEAD, pad_edge=False)
+    table = Table(
+        Column("run", no_wrap=True), *columns, box=box.SIMPLE_HEAD, show_edge=False, padding=0
+    )
     for status in statuses:
         run = status.run
         table.add_row(
