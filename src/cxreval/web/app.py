@@ -1,0 +1,47 @@
+"""The application: every router, behind the guards."""
+
+from collections.abc import Sequence
+from importlib.metadata import version
+
+from fastapi import FastAPI
+from fastapi.middleware.trustedhost import TrustedHostMiddleware
+from fastapi.routing import iter_route_contexts
+
+from cxreval.web.access import rule_of
+from cxreval.web.failures import handle_failures
+from cxreval.web.guards import SameOrigin
+from cxreval.web.pages import assets, entrance
+from cxreval.web.site import Site
+
+LARGEST_BODY = 8 * 2**20
+LOOPBACK = ("127.0.0.1", "localhost", "[::1]")
+
+_PAGES = (
+    assets.router,
+    entrance.router,
+)
+_API = ()
+
+
+def create_app(site: Site, hosts: Sequence[str] = ()) -> FastAPI:
+    """`hosts` are the names, besides loopback's, by which the server may be called."""
+    app = FastAPI(
+        title="cxreval",
+        version=version("cxreval"),
+        openapi_url=None,
+        max_body_size=LARGEST_BODY,
+        # FastAPI would hand requests to any OpenTelemetry exporter that the machine has set up.
+        telemetry={"tracing": False, "metrics": False, "logs": False, "auto_configure": False},
+    )
+    app.state.site = site
+    for router in _PAGES:
+        app.include_router(router, include_in_schema=False)
+    for router in _API:
+        app.include_router(router, prefix="/api")
+    for route in iter_route_contexts(app.routes):
+        if rule_of(route) is None:
+            raise TypeError(f"{route.path} names no rule from cxreval.web.access.")
+    handle_failures(app)
+    app.add_middleware(TrustedHostMiddleware, allowed_hosts=[*LOOPBACK, *hosts], www_redirect=False)
+    app.add_middleware(SameOrigin)
+    return app

@@ -1,0 +1,50 @@
+"""Errors as JSON for the REST API, and as a page for people."""
+
+from collections.abc import Mapping
+from http import HTTPStatus
+
+from fastapi import FastAPI, Request, Response
+from fastapi.exceptions import RequestValidationError
+from fastapi.responses import JSONResponse
+from starlette.exceptions import HTTPException
+
+from cxreval.domain.errors import CxrevalError, NotFoundError
+from cxreval.web.access import identify
+from cxreval.web.rendering import Page, link, redirect
+
+
+def handle_failures(app: FastAPI) -> None:
+    app.exception_handler(CxrevalError)(_refused)
+    app.exception_handler(RequestValidationError)(_malformed)
+    app.exception_handler(HTTPException)(_http)
+
+
+def _refused(request: Request, error: CxrevalError) -> Response:
+    missing = isinstance(error, NotFoundError)
+    status = HTTPStatus.NOT_FOUND if missing else HTTPStatus.UNPROCESSABLE_ENTITY
+    return _answer(request, status, str(error))
+
+
+def _malformed(request: Request, error: RequestValidationError) -> Response:
+    """Names each field but never repeats its value, which may be a patient's report."""
+    problems = (f"{'.'.join(map(str, one['loc'][1:]))}: {one['msg']}" for one in error.errors())
+    return _answer(request, HTTPStatus.UNPROCESSABLE_ENTITY, "; ".join(problems))
+
+
+def _http(request: Request, error: HTTPException) -> Response:
+    return _answer(request, error.status_code, error.detail, error.headers)
+
+
+def _answer(
+    request: Request, status: int, detail: str, headers: Mapping[str, str] | None = None
+) -> Response:
+    from_page = "hx-request" in request.headers
+    if not from_page and "text/html" not in request.headers.get("accept", ""):
+        return JSONResponse({"detail": detail}, status, headers)
+    site = request.app.state.site
+    page = Page(request, site, identify(request, site))
+    if status != HTTPStatus.UNAUTHORIZED:
+        return page.render("problem.html" if from_page else "failure.html", status, detail=detail)
+    if from_page:
+        return Response(status_code=status, headers={"HX-Refresh": "true"})
+    return redirect(link("/login", next=page.here if request.method == "GET" else None))
