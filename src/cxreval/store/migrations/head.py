@@ -1,3 +1,3 @@
 """The newest migration. A test keeps this in step with `versions/`."""
 
-HEAD = "83d53a34a0a6"
+HEAD = "f196dda7807f"

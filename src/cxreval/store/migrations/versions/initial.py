@@ -3,11 +3,20 @@
 import sqlalchemy as sa
 from alembic import op
 
-revision = "83d53a34a0a6"
+revision = "f196dda7807f"
 down_revision = None
 
 
 def upgrade() -> None:
+    op.create_table(
+        "accounts",
+        sa.Column("name", sa.Text(), nullable=False),
+        sa.Column("role", sa.Text(), nullable=False),
+        sa.Column("password_hash", sa.Text(), nullable=False),
+        sa.Column("disabled", sa.Boolean(), nullable=False),
+        sa.Column("created_at", sa.DateTime(timezone=True), nullable=False),
+        sa.PrimaryKeyConstraint("name", name=op.f("pk_accounts")),
+    )
     op.create_table(
         "audit_events",
         sa.Column("number", sa.Integer(), autoincrement=False, nullable=False),
@@ -17,6 +26,12 @@ def upgrade() -> None:
         sa.Column("detail", sa.Text(), nullable=False),
         sa.Column("seal", sa.Text(), nullable=False),
         sa.PrimaryKeyConstraint("number", name=op.f("pk_audit_events")),
+    )
+    op.create_table(
+        "audit_subjects",
+        sa.Column("alias", sa.Text(), nullable=False),
+        sa.Column("value", sa.Text(), nullable=False),
+        sa.PrimaryKeyConstraint("alias", name=op.f("pk_audit_subjects")),
     )
     op.create_table(
         "case_contents",
@@ -47,6 +62,29 @@ def upgrade() -> None:
         sa.Column("stamp", sa.Text(), nullable=False),
         sa.Column("content", sa.LargeBinary(), nullable=False),
         sa.PrimaryKeyConstraint("key", name=op.f("pk_digests")),
+    )
+    op.create_table(
+        "experiments",
+        sa.Column("id", sa.Integer(), nullable=False),
+        sa.Column("kind", sa.Text(), nullable=False),
+        sa.Column("request", sa.Text(), nullable=False),
+        sa.Column("at", sa.DateTime(timezone=True), nullable=False),
+        sa.Column("result", sa.Text(), nullable=False),
+        sa.PrimaryKeyConstraint("id", name=op.f("pk_experiments")),
+        sa.UniqueConstraint("request", name=op.f("uq_experiments_request")),
+    )
+    op.create_table(
+        "paces",
+        sa.Column("model", sa.Text(), nullable=False),
+        sa.Column("next_start", sa.Double(), nullable=False),
+        sa.PrimaryKeyConstraint("model", name=op.f("pk_paces")),
+        info={"transient": True},
+    )
+    op.create_table(
+        "picture_places",
+        sa.Column("place", sa.Text(), nullable=False),
+        sa.PrimaryKeyConstraint("place", name=op.f("pk_picture_places")),
+        info={"transient": True},
     )
     op.create_table(
         "properties",
@@ -82,6 +120,15 @@ def upgrade() -> None:
     )
     op.create_index(op.f("ix_replies_question"), "replies", ["question"], unique=False)
     op.create_table(
+        "sign_in_attempts",
+        sa.Column("id", sa.Text(), nullable=False),
+        sa.Column("name_hash", sa.Text(), nullable=False),
+        sa.Column("address", sa.Text(), nullable=False),
+        sa.Column("at", sa.DateTime(timezone=True), nullable=False),
+        sa.PrimaryKeyConstraint("id", name=op.f("pk_sign_in_attempts")),
+        info={"transient": True},
+    )
+    op.create_table(
         "versions",
         sa.Column("kind", sa.Text(), nullable=False),
         sa.Column("version", sa.Text(), nullable=False),
@@ -89,6 +136,39 @@ def upgrade() -> None:
         sa.Column("content", sa.Text(), nullable=False),
         sa.Column("created_at", sa.DateTime(timezone=True), nullable=False),
         sa.PrimaryKeyConstraint("kind", "version", name=op.f("pk_versions")),
+    )
+    op.create_table(
+        "workers",
+        sa.Column("name", sa.Text(), nullable=False),
+        sa.Column("seen_at", sa.DateTime(timezone=True), nullable=False),
+        sa.PrimaryKeyConstraint("name", name=op.f("pk_workers")),
+        info={"transient": True},
+    )
+    op.create_table(
+        "api_tokens",
+        sa.Column("id", sa.Text(), nullable=False),
+        sa.Column("secret_hash", sa.Text(), nullable=False),
+        sa.Column("account", sa.Text(), nullable=False),
+        sa.Column("label", sa.Text(), nullable=False),
+        sa.Column("role", sa.Text(), nullable=False),
+        sa.Column("created_at", sa.DateTime(timezone=True), nullable=False),
+        sa.Column("expires_at", sa.DateTime(timezone=True), nullable=False),
+        sa.Column("used_at", sa.DateTime(timezone=True), nullable=True),
+        sa.ForeignKeyConstraint(["account"], ["accounts.name"], name=op.f("fk_api_tokens_account")),
+        sa.PrimaryKeyConstraint("id", name=op.f("pk_api_tokens")),
+        sa.UniqueConstraint("secret_hash", name=op.f("uq_api_tokens_secret_hash")),
+    )
+    op.create_table(
+        "browser_sessions",
+        sa.Column("secret_hash", sa.Text(), nullable=False),
+        sa.Column("account", sa.Text(), nullable=False),
+        sa.Column("expires_at", sa.DateTime(timezone=True), nullable=False),
+        sa.Column("used_at", sa.DateTime(timezone=True), nullable=False),
+        sa.ForeignKeyConstraint(
+            ["account"], ["accounts.name"], name=op.f("fk_browser_sessions_account")
+        ),
+        sa.PrimaryKeyConstraint("secret_hash", name=op.f("pk_browser_sessions")),
+        info={"transient": True},
     )
     op.create_table(
         "dataset_cases",
@@ -224,6 +304,26 @@ def upgrade() -> None:
         ),
     )
     op.create_table(
+        "tickets",
+        sa.Column("run_id", sa.Integer(), nullable=False),
+        sa.Column("name", sa.Text(), nullable=False),
+        sa.Column("scoring_id", sa.Integer(), nullable=False),
+        sa.Column("stage", sa.Text(), nullable=False),
+        sa.Column("fed", sa.Integer(), nullable=False),
+        sa.Column("spent", sa.Double(), nullable=False),
+        sa.Column("dearest", sa.Double(), nullable=True),
+        sa.Column("reason", sa.Text(), nullable=False),
+        sa.Column("fault", sa.Boolean(), nullable=False),
+        sa.Column("queued_at", sa.DateTime(timezone=True), nullable=False),
+        sa.Column("attended_at", sa.DateTime(timezone=True), nullable=True),
+        sa.ForeignKeyConstraint(
+            ["run_id"], ["runs.id"], name=op.f("fk_tickets_run_id"), ondelete="CASCADE"
+        ),
+        sa.PrimaryKeyConstraint("run_id", name=op.f("pk_tickets")),
+        sa.UniqueConstraint("name", name=op.f("uq_tickets_name")),
+        info={"transient": True},
+    )
+    op.create_table(
         "flags",
         sa.Column("scoring_id", sa.Integer(), nullable=False),
         sa.Column("position", sa.Integer(), nullable=False),
@@ -237,6 +337,34 @@ def upgrade() -> None:
         sa.PrimaryKeyConstraint("scoring_id", "position", "ordinal", name=op.f("pk_flags")),
         sqlite_with_rowid=False,
     )
+    op.create_table(
+        "holds",
+        sa.Column("ticket", sa.Text(), nullable=False),
+        sa.Column("position", sa.Integer(), nullable=False),
+        sa.ForeignKeyConstraint(
+            ["ticket"], ["tickets.name"], name=op.f("fk_holds_ticket"), ondelete="CASCADE"
+        ),
+        sa.PrimaryKeyConstraint("ticket", "position", name=op.f("pk_holds")),
+        info={"transient": True},
+    )
+    op.create_table(
+        "reviews",
+        sa.Column("id", sa.Integer(), nullable=False),
+        sa.Column("reply_key", sa.Text(), nullable=False),
+        sa.Column("revision", sa.Integer(), nullable=False),
+        sa.Column("case_id", sa.Text(), nullable=False),
+        sa.Column("patient", sa.Text(), nullable=False),
+        sa.Column("scoring_id", sa.Integer(), nullable=False),
+        sa.Column("position", sa.Integer(), nullable=False),
+        sa.Column("review", sa.Text(), nullable=False),
+        sa.ForeignKeyConstraint(
+            ["scoring_id"], ["scorings.id"], name=op.f("fk_reviews_scoring_id")
+        ),
+        sa.PrimaryKeyConstraint("id", name=op.f("pk_reviews")),
+        sa.UniqueConstraint("reply_key", "revision", name=op.f("uq_reviews_reply_key_revision")),
+    )
+    op.create_index(op.f("ix_reviews_case_id"), "reviews", ["case_id"], unique=False)
+    op.create_index(op.f("ix_reviews_patient"), "reviews", ["patient"], unique=False)
     op.create_table(
         "score_details",
         sa.Column("scoring_id", sa.Integer(), nullable=False),
