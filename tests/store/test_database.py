@@ -1,6 +1,5 @@
 import subprocess
 import sys
-from concurrent.futures import ThreadPoolExecutor
 from pathlib import Path
 
 import pytest
@@ -10,16 +9,17 @@ from alembic.migration import MigrationContext
 from alembic.script import ScriptDirectory
 
 from cxreval.domain.errors import CxrevalError, InputError, NotFoundError, UsageError
-from cxreval.store import audit, migrations, versions
+from cxreval.store import migrations, versions
 from cxreval.store.migrations.head import HEAD
 from cxreval.store.tables import load_all
-from cxreval.store.tables.workspace import audit_events
 from cxreval.store.versions import VersionKind
+from cxreval.workspace.audit import Audit
 from cxreval.workspace.home import Home
 
 
 def python(code, home):
-    start = f"from cxreval.workspace.home import Home; home = Home({str(home.root)!r}); "
+    start = f"from cxreval.workspace.audit import Audit
+from cxreval.workspace.home import Home; home = Home({str(home.root)!r}); "
     return subprocess.Popen([sys.executable, "-c", start + code], stdout=subprocess.PIPE, text=True)
 
 
@@ -33,8 +33,8 @@ def test_processes_that_start_together_share_one_schema_key_and_trail(each_datab
     code = "home.audit('start'); print(home.key.pseudonym('patient', '1'))"
     printed = {process.communicate()[0] for process in [python(code, home) for _ in range(3)]}
     assert printed == {home.key.pseudonym("patient", "1") + "\n"}
-    with home.database.read() as connection:
-        assert [event.number for event in audit.events(connection)] == [1, 2, 3]
+    assert [event.number for event in Audit(home).events()] == [3, 2, 1]
+    assert Audit(home).verify().intact
 
 
 def test_a_current_database_opens_without_alembic(home):
@@ -67,8 +67,7 @@ def test_a_failed_transaction_takes_nested_writes_with_it(each_database, home):
     with pytest.raises(ZeroDivisionError), home.database.write():
         home.audit("never")
         raise ZeroDivisionError
-    with home.database.read() as connection:
-        assert list(audit.events(connection)) == []
+    assert list(Audit(home).events()) == []
 
 
 def test_a_lock_ends_with_its_process(each_database, home):
@@ -81,18 +80,6 @@ def test_a_lock_ends_with_its_process(each_database, home):
     with lock.held():
         assert home.database.lock("job").is_held()
     assert not lock.is_held()
-
-
-@pytest.mark.parametrize(
-    ("change", "broken"), [(audit_events.update().values(actor="x"), 5), (audit_events.delete(), 6)]
-)
-def test_the_audit_chain_shows_tampering(each_database, home, change, broken):
-    with ThreadPoolExecutor(4) as pool:
-        list(pool.map(lambda n: home.audit("export", run=f"胸片{n}"), range(12)))
-    with home.database.write() as connection:
-        assert audit.first_broken(connection, home.key) is None
-        connection.execute(change.where(audit_events.c.number == 5))
-        assert audit.first_broken(connection, home.key) == broken
 
 
 def test_versions_are_named_by_content(each_database, home):

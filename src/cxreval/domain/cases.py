@@ -1,5 +1,6 @@
 """A de-identified study, as a test set holds it."""
 
+import re
 from datetime import datetime
 from enum import StrEnum
 from typing import Any
@@ -8,6 +9,8 @@ from msgspec import Struct
 
 from cxreval.domain.keys import WorkspaceKey
 from cxreval.domain.references import Gold, Labels, PatientContext, Reference, Sex
+
+PSEUDONYM = re.compile(r"(?:patient|case|tag)-[0-9a-f]{16}")
 
 
 class Picture(Struct, frozen=True):
@@ -57,6 +60,11 @@ class Case(Struct, frozen=True, kw_only=True, omit_defaults=True):
 def replacement_id(key: WorkspaceKey, original: str) -> str:
     """The id of a case whose own id held an identifier. Recorded answers join through it."""
     return key.pseudonym("case", original)
+
+
+def patient_pseudonym(key: WorkspaceKey, patient: str) -> str:
+    """From the id that the source gave the patient. A pseudonym stays as it is."""
+    return patient if PSEUDONYM.fullmatch(patient) else key.pseudonym("patient", patient)
 
 
 class Origin(Struct, frozen=True, omit_defaults=True):

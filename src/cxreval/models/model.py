@@ -5,7 +5,7 @@ from collections.abc import AsyncIterator, Callable, Sequence
 from concurrent.futures import ThreadPoolExecutor
 from contextlib import asynccontextmanager
 from functools import cached_property
-from typing import Any
+from typing import Any, Self
 
 from cxreval.domain.errors import UsageError
 from cxreval.domain.replies import Reply, Usage
@@ -24,7 +24,11 @@ _REPORT_TOKENS = 400
 
 
 class Model:
-    def __init__(self, name: str, provider: Provider[Any]) -> None:
+    def __init__(
+        self, name: str, provider: Provider[Any], on_asking: Callable[[Self, int], None]
+    ) -> None:
+        """`on_asking` is told the number of questions before `ask_all` sends any."""
+        self._on_asking = on_asking
         self.name = name
         self.settings: ModelSettings = provider.settings
         self.endpoint = provider.endpoint
@@ -106,6 +110,7 @@ class Model:
                     on_reply(index, replies[index])
 
         async with self.connect() as client:
+            self._on_asking(self, len(questions))
             workers = [work(client) for _ in range(self.settings.concurrency)]
             # Calls in flight are paid for, so they finish even if another has failed.
             for failure in await asyncio.gather(*workers, return_exceptions=True):

@@ -45,7 +45,9 @@ class Request:
     @property
     def hash(self) -> str:
         asked = (self.model.name, self.model.version, self.prompt.version)
-        return content_hash((self.dataset.id, self.cases, self.repeats, asked))
+        # Not the count of cases, which falls when a patient is erased.
+        limit = self.cases if self.cases < self.dataset.size else None
+        return content_hash((self.dataset.id, limit, self.repeats, asked))
 
     def questions(self, case: Case) -> list[str]:
         """A hash for each repeat. No reference enters it, so a corrected label costs no call."""

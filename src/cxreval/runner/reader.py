@@ -62,7 +62,7 @@ class LlmReader:
         return ReadResult(Readings(self.name, known | blank), failures)
 
     def _cache_key(self, text: str) -> str:
-        return self._key.digest("reading", f"{self.version}\0{text}").hex()
+        return cache.text_key(self._key, text) + self.version
 
     def _cached(self, keys: Mapping[str, str]) -> dict[str, Reading]:
         with self._database.read() as connection:

@@ -91,7 +91,10 @@ class ScoringStage:
 
     def run(self, progress: Progress) -> None:
         """A reply that cannot be scored holds up no other. It is named in an error at the end."""
-        with self._database.lock(f"scoring:{self._scoring.id}").held():
+        with (
+            self._database.using_cases(),
+            self._database.lock(f"scoring:{self._scoring.id}").held(),
+        ):
             with self._database.read() as connection:
                 total = scorings.count_unscored(connection, self._scoring)
             if total:

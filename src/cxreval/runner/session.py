@@ -74,7 +74,8 @@ class Session:
     def finish(self) -> None:
         """Whatever ends the sitting, the run's state says why."""
         try:
-            reason = self._ask_and_score()
+            with self._database.using_cases():
+                reason = self._ask_and_score()
             with self._database.write() as connection:
                 conclude(connection, self.run, reason)
         except KeyboardInterrupt:

@@ -3,7 +3,7 @@
 import sqlite3
 import threading
 from collections.abc import Iterator, Mapping, Sequence
-from contextlib import contextmanager
+from contextlib import AbstractContextManager, contextmanager
 from pathlib import Path
 from typing import Any
 
@@ -12,6 +12,9 @@ import sqlalchemy as sa
 from cxreval.domain.errors import CxrevalError, MissingExtraError, UsageError
 from cxreval.store.locks import AdvisoryLock, FileLock, Lock, advisory_number
 from cxreval.store.migrations.head import HEAD
+
+CASES_LOCK = "cases"
+"""Shared by all who use cases, and held alone to erase a patient."""
 
 _WAIT_FOR_WRITER_S = 120
 
@@ -54,11 +57,15 @@ class Database:
             finally:
                 self._writing.connection = None
 
-    def lock(self, name: str) -> Lock:
+    def lock(self, name: str, *, shared: bool = False) -> Lock:
         """A lock among all users of this database, which ends with the process that holds it."""
         if self.is_postgres:
-            return AdvisoryLock(self.engine, name)
-        return FileLock(self._folder / "locks", name)
+            return AdvisoryLock(self.engine, name, shared=shared)
+        return FileLock(self._folder / "locks", name, shared=shared)
+
+    def using_cases(self) -> AbstractContextManager[None]:
+        """Around work that stores what it read earlier, which could bring an erased case back."""
+        return self.lock(CASES_LOCK, shared=True).held()
 
     def close(self) -> None:
         self.engine.dispose()

@@ -20,7 +20,7 @@ class Lock(ABC):
 
     @abstractmethod
     def is_held(self) -> bool:
-        """Whether anyone holds it now."""
+        """Whether anyone holds it now, other than shared."""
 
     @contextmanager
     def held(self) -> Iterator[None]:
@@ -36,14 +36,15 @@ class Lock(ABC):
 class FileLock(Lock):
     """An exclusive transaction on an empty SQLite file, which locks alike on every system."""
 
-    def __init__(self, folder: Path, name: str) -> None:
+    def __init__(self, folder: Path, name: str, *, shared: bool = False) -> None:
         folder.mkdir(exist_ok=True)
+        self._taking = ("BEGIN", "PRAGMA schema_version") if shared else ("BEGIN EXCLUSIVE",)
         self._path = folder / _digest(name).hex()
         self._holder: sqlite3.Connection | None = None
 
     def try_acquire(self) -> bool:
         connection = self._connect()
-        if _refused(connection, "BEGIN EXCLUSIVE"):
+        if any(_refused(connection, statement) for statement in self._taking):
             connection.close()
             return False
         self._holder = connection
@@ -65,14 +66,15 @@ class FileLock(Lock):
 class AdvisoryLock(Lock):
     """A PostgreSQL advisory lock, held by a connection of its own."""
 
-    def __init__(self, engine: sa.Engine, name: str) -> None:
+    def __init__(self, engine: sa.Engine, name: str, *, shared: bool = False) -> None:
         self._engine = engine
+        self._take = sa.func.pg_try_advisory_lock_shared if shared else sa.func.pg_try_advisory_lock
         self._number = advisory_number(name)
         self._holder: sa.Connection | None = None
 
     def try_acquire(self) -> bool:
         connection = self._engine.connect()
-        if not connection.scalar(sa.select(sa.func.pg_try_advisory_lock(self._number))):
+        if not connection.scalar(sa.select(self._take(self._number))):
             connection.close()
             return False
         connection.commit()
@@ -85,7 +87,7 @@ class AdvisoryLock(Lock):
         with closing(self._holder) as connection:
             self._holder = None
             try:
-                connection.execute(sa.select(sa.func.pg_advisory_unlock(self._number)))
+                connection.execute(sa.select(sa.func.pg_advisory_unlock_all()))
             except sa.exc.OperationalError:
                 connection.invalidate()  # The server went away, and the lock with it.
 

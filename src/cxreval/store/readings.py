@@ -6,10 +6,16 @@ import msgspec
 import sqlalchemy as sa
 
 from cxreval.domain.facts import Reading
+from cxreval.domain.keys import WorkspaceKey
 from cxreval.store.database import insert_or_ignore
 from cxreval.store.tables.readings import readings
 
 _KEYS_A_QUERY = 500
+
+
+def text_key(key: WorkspaceKey, text: str) -> str:
+    """How the key of every reader's reading of the text begins."""
+    return key.digest("reading", text)[:16].hex()
 
 
 def load(connection: sa.Connection, keys: Sequence[str]) -> dict[str, Reading]:

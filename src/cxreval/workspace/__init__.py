@@ -10,7 +10,9 @@ from typing import TYPE_CHECKING, Self
 from cxreval.workspace.home import Home
 
 if TYPE_CHECKING:
+    from cxreval.workspace.accounts import Accounts
     from cxreval.workspace.analysis import Analysis
+    from cxreval.workspace.audit import Audit
     from cxreval.workspace.compliance import Compliance
     from cxreval.workspace.datasets import Datasets
     from cxreval.workspace.gold import GoldStandards
@@ -19,6 +21,7 @@ if TYPE_CHECKING:
     from cxreval.workspace.prompts import Prompts
     from cxreval.workspace.readers import Readers
     from cxreval.workspace.runs import Runs
+    from cxreval.workspace.sign_in import SignIn
     from cxreval.workspace.texts import Texts
 
 
@@ -94,6 +97,24 @@ class Workspace:
         from cxreval.workspace.texts import Texts
 
         return Texts(self.home)
+
+    @cached_property
+    def accounts(self) -> Accounts:
+        from cxreval.workspace.accounts import Accounts
+
+        return Accounts(self.home)
+
+    @cached_property
+    def sign_in(self) -> SignIn:
+        from cxreval.workspace.sign_in import SignIn
+
+        return SignIn(self.home)
+
+    @cached_property
+    def audit(self) -> Audit:
+        from cxreval.workspace.audit import Audit
+
+        return Audit(self.home)
 
     def close(self) -> None:
         self.home.close()

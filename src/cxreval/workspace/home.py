@@ -12,7 +12,7 @@ from typing import TYPE_CHECKING
 
 from cxreval.domain.errors import UsageError
 from cxreval.domain.keys import WorkspaceKey
-from cxreval.store.images import ImageStore
+from cxreval.store.images import FolderImages, ImageStore, images_at
 from cxreval.workspace.config import FILE_NAME, Config, load_config
 
 if TYPE_CHECKING:
@@ -20,7 +20,6 @@ if TYPE_CHECKING:
     from cxreval.store.database import Database
 
 _KEY_BYTES = 32
-_FINGERPRINT = "key_fingerprint"
 
 
 class Home:
@@ -29,7 +28,8 @@ class Home:
     def __init__(self, root: str | os.PathLike[str] | None = None) -> None:
         self.root = Path(root or os.environ.get("CXREVAL_WORKSPACE") or ".").expanduser().resolve()
         self.actor = _login_name()
-        self._database_url = os.environ.get("CXREVAL_DATABASE_URL") or None
+        self.database_url = os.environ.get("CXREVAL_DATABASE_URL", "").strip() or None
+        self._images_place = os.environ.get("CXREVAL_IMAGES", "").strip()
 
     @property
     def config(self) -> Config:
@@ -46,9 +46,27 @@ class Home:
             (folder / ".gitignore").write_text("*\n", encoding="utf-8")
         return folder
 
+    @property
+    def own_images(self) -> FolderImages:
+        """Where pictures are unless `CXREVAL_IMAGES` says otherwise."""
+        return FolderImages(self.private / "images")
+
     @cached_property
     def images(self) -> ImageStore:
-        return ImageStore(self.private / "images")
+        """Looking in the wrong place would fail every case, or let a purge erase nothing."""
+        from cxreval.store import properties
+
+        with self.database.read() as connection:
+            known = properties.picture_place(connection)
+        if not self._images_place:
+            if known:
+                raise UsageError(f"This database's pictures are at {known}. Set CXREVAL_IMAGES.")
+            return self.own_images
+        store = images_at(self._images_place, self.root)
+        if not known:
+            with self.database.write() as connection:
+                properties.add_picture_place(connection, self._images_place)
+        return store
 
     @property
     def database(self) -> Database:
@@ -79,7 +97,7 @@ class Home:
     @cached_property
     def _opened(self) -> tuple[Database, WorkspaceKey]:
         """Opened together: under another key, pseudonyms would silently stop matching."""
-        from cxreval.store import properties
+        from cxreval.store import audit, properties
         from cxreval.store.database import Database
 
         database = Database(self.private, self._database_url)
@@ -91,6 +109,7 @@ class Home:
             if expected is None:
                 with database.write() as connection:
                     properties.set_once(connection, _FINGERPRINT, fingerprint)
+                    audit.begin(connection, key)
             elif expected != fingerprint:
                 raise UsageError(f"The database was made with another key. {self._key_advice}")
         return database, key

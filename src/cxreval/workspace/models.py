@@ -64,7 +64,17 @@ class Models:
             settings, provider=settings.provider.strip().lower(), **overrides
         )
         site = Site(config.resolve, lambda case_id: replacement_id(self._home.key, case_id))
-        return Model(name, kind(settings, site))
+        return Model(name, kind(settings, site), self._put_on_record)
+
+    def _put_on_record(self, model: Model, calls: int) -> None:
+        if model.settings.external and calls:
+            self._home.audit(
+                "model.ask",
+                model=model.name,
+                model_version=model.version,
+                external=True,
+                items=calls,
+            )
 
     def ask(self, name: str, texts: Sequence[str], system: str = "") -> list[Reply]:
         """Text-only calls, as to a judge or a prompt writer. Replies are in order, and not kept."""

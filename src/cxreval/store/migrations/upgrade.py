@@ -8,6 +8,7 @@ from alembic.config import Config
 from alembic.script import ScriptDirectory
 
 from cxreval.domain.errors import UsageError
+from cxreval.store import audit, views
 
 
 def upgrade(connection: sa.Connection, current: str | None) -> None:
@@ -20,3 +21,5 @@ def upgrade(connection: sa.Connection, current: str | None) -> None:
             "Install the version of cxreval that last used it, or a newer one."
         )
     command.upgrade(config, "head")
+    audit.forbid_changes(connection)
+    views.create(connection)

@@ -1,14 +1,22 @@
 """What belongs to the workspace as a whole."""
 
-from sqlalchemy import Column, Integer, Table, Text
+from sqlalchemy import Column, Table, Text
 
-from cxreval.store.tables import Moment, metadata
+from cxreval.store.tables import TRANSIENT, Moment, metadata
 
 properties = Table(
     "properties",
     metadata,
     Column("name", Text, primary_key=True),
     Column("value", Text, nullable=False),
+)
+
+# Has a row once pictures have been kept outside the workspace's own folder.
+picture_places = Table(
+    "picture_places",
+    metadata,
+    Column("place", Text, primary_key=True),
+    info={TRANSIENT: True},
 )
 
 versions = Table(
@@ -19,15 +27,4 @@ versions = Table(
     Column("name", Text, nullable=False),
     Column("content", Text, nullable=False),
     Column("created_at", Moment, nullable=False),
-)
-
-audit_events = Table(
-    "audit_events",
-    metadata,
-    Column("number", Integer, primary_key=True, autoincrement=False),
-    Column("at", Moment, nullable=False),
-    Column("actor", Text, nullable=False),
-    Column("action", Text, nullable=False),
-    Column("detail", Text, nullable=False),
-    Column("seal", Text, nullable=False),
 )
