@@ -18,15 +18,16 @@ from cxreval.workspace.home import Home
 
 
 def python(code, home):
-    start = f"from cxreval.workspace.audit import Audit
-from cxreval.workspace.home import Home; home = Home({str(home.root)!r}); "
+    start = f"from cxreval.workspace.home import Home; home = Home({str(home.root)!r}); "
     return subprocess.Popen([sys.executable, "-c", start + code], stdout=subprocess.PIPE, text=True)
 
 
 def test_migrations_build_exactly_the_tables(each_database, home):
     assert ScriptDirectory(str(Path(migrations.__file__).parent)).get_current_head() == HEAD
     with home.database.read() as connection:
-        assert compare_metadata(MigrationContext.configure(connection), load_all()) == []
+        ours = {"include_name": lambda name, *_: not (name or "").startswith("procrastinate_")}
+        context = MigrationContext.configure(connection, opts=ours)
+        assert compare_metadata(context, load_all()) == []
 
 
 def test_processes_that_start_together_share_one_schema_key_and_trail(each_database, home):
