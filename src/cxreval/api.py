@@ -35,9 +35,9 @@ def score(
     context = PatientContext(
         None if age is None else parse_age(age), None if sex is None else parse_sex(sex), indication
     )
-    return _scorer(rubric).score(parse_reference(reference), candidate, context)
+    return _scorer(os.fspath(rubric)).score(parse_reference(reference), candidate, context)
 
 
 @lru_cache(maxsize=16)
-def _scorer(rubric: str | os.PathLike[str]) -> Scorer:
+def _scorer(rubric: str) -> Scorer:
     return Scorer(load_rubric(rubric), load_lexicon())

@@ -6,7 +6,7 @@ from msgspec.structs import replace
 
 from cxreval.domain.facts import Change, Side
 from cxreval.extraction import devices, sharing
-from cxreval.extraction.mentions import Mention, Named, compose, parts_of, subjects
+from cxreval.extraction.mentions import Mention, Named, changed, compose, parts_of, subjects
 from cxreval.extraction.phrases import LISTED, PLACE, QUALITY, STATEMENT, Phrase
 from cxreval.extraction.scope import ABSENT, PRESENT, IsPlain
 from cxreval.extraction.traits import Traits, ratio, read_traits
@@ -84,7 +84,8 @@ class Binder:
         self.says_normal = True
         about = [phrase, *subjects(phrases, index)] if index else [phrase]
         if len(about) == 1 and not phrase.mask & r.ANATOMY:
-            about += [p for p in phrases[max(0, index - 2) : index] if p.mask & r.ANATOMY][-1:]
+            earlier = [p for p in phrases[max(0, index - 2) : index] if p.mask & r.ANATOMY][-1:]
+            about += [p for p in earlier if phrase.mask & r.SIDE or not p.mask & r.STATE]
         labelled = phrase.joint & r.COLON and index and phrases[index - 1].mask == r.SIDE
         nearest = phrases[index - 1] if labelled else phrase
         nearest.understood = True
@@ -124,6 +125,8 @@ class Binder:
             named += compose(phrases, index, traits, last, self._lexicon)
         if not named and traits.descriptors:
             named = self._shapes(phrase, traits) or self._unnamed_device(phrase, traits)
+        if not named and traits.change in (Change.BETTER, Change.WORSE):
+            named = changed(phrase, traits, self._lexicon)
         if named:
             self._name(named, phrase, traits, plural)
         elif mask & r.RATIO or (index and phrases[index - 1].mask == r.RATIO):
@@ -237,7 +240,10 @@ class Binder:
             if not phrase.understood and phrase.assertion is not ABSENT:
                 self._topic = _side_of(traits) or self._topic
                 self._side = self._topic or self._side
-            if not phrase.understood and traits.change is Change.STABLE:
+            as_it_should_be = traits.change is Change.STABLE or (
+                traits.descriptors == (devices.WELL_PLACED,) and phrase.assertion is not ABSENT
+            )
+            if not phrase.understood and as_it_should_be:
                 phrase.understood = self.says_normal = True
 
     def _attach(self, phrase: Phrase, traits: Traits) -> None:

@@ -12,7 +12,8 @@ TO_REPOSITION = "to_reposition"
 _TIP = "tip"
 _COILED = "coiled"
 _WRONG = frozenset((MALPOSITIONED, TO_REPOSITION, "displaced", "broken"))
-_POSITION = _WRONG | {WELL_PLACED, _TIP, _COILED}
+OF_DEVICES_ALONE = frozenset((WELL_PLACED, MALPOSITIONED, TO_REPOSITION, _TIP, _COILED))
+_POSITION = _WRONG | OF_DEVICES_ALONE
 
 
 def speaks_of_position(traits: Traits) -> bool:
@@ -43,22 +44,35 @@ def note_position(phrase: Phrase, traits: Traits, device: Concept) -> None:
             on_route = True
     if site == "at_carina" and traits.size_mm:
         site = "above_carina"
+    if TO_REPOSITION in traits.descriptors and not site:
+        traits.size_mm = None  # It is how far to move the tube.
     if site:
         traits.descriptors += (site,)
     if phrase.mask & r.NORMAL:
         traits.descriptors += (WELL_PLACED,)
 
 
-def judge(device: Concept, said: tuple[str, ...], lexicon: Lexicon) -> tuple[str, ...]:
+def judge(
+    device: Concept, said: tuple[str, ...], distance_mm: float | None, lexicon: Lexicon
+) -> tuple[str, ...]:
     """The device's descriptors, with its last site and one verdict on its position."""
     sites = [key for key in said if lexicon.descriptors[key].axis == "site"]
     site = sites[-1] if sites else None
     verdict = None
     if not _WRONG.isdisjoint(said):
         verdict = MALPOSITIONED
-    elif WELL_PLACED in said or site in device.right_sites:
+    elif WELL_PLACED in said:
         verdict = WELL_PLACED
+    elif site in device.right_sites:
+        off = site == "above_carina" and _is_off(device, distance_mm)
+        verdict = MALPOSITIONED if off else WELL_PLACED
     elif _COILED in said or site in device.wrong_sites:
         verdict = MALPOSITIONED
     others = (key for key in said if key not in _POSITION and key not in sites)
     return tuple(key for key in (*others, site, verdict) if key)
+
+
+def _is_off(device: Concept, distance_mm: float | None) -> bool:
+    if device.clearance_mm is None or distance_mm is None:
+        return False
+    return not device.clearance_mm[0] < distance_mm < device.clearance_mm[1]

@@ -127,7 +127,7 @@ class _Report:
         unknown = self._unknown_words(phrase)
         denied = phrase.assertion is Assertion.ABSENT
         altered = mask & (r.STATE | r.THING | r.DESCRIPTOR) and mask & (r.ANATOMY | PLACE)
-        abnormal = bool(mask & r.NORMAL) if denied else bool(altered)
+        abnormal = bool(mask & r.NORMAL) if denied else bool(altered and not mask & r.NORMAL)
         if mask & r.TECHNIQUE or not (unknown or abnormal):
             return
         span = self._span(phrase)

@@ -57,6 +57,12 @@ def compose(
     return named
 
 
+def changed(phrase: Phrase, traits: Traits, lexicon: Lexicon) -> list[Named]:
+    """What got better or worse was not normal: "improved aeration"."""
+    found = (lexicon.formed.get((part.id, "changed")) for part in traits.parts)
+    return [(concept, phrase) for concept in found if concept][:1]
+
+
 def subjects(phrases: list[Phrase], index: int) -> list[Phrase]:
     """The phrases just before this one that only name a structure: "heart, hila and ..."."""
     listed = []
@@ -75,7 +81,7 @@ def parts_of(phrase: Phrase) -> list[Anatomy]:
 
 def _in_phrase(phrases: list[Phrase], index: int, position: int, lexicon: Lexicon) -> list[Named]:
     phrase = phrases[index]
-    if not phrase.mask & r.ANATOMY:
+    if not phrase.mask & r.ANATOMY or _sizes_a_shadow(phrase, position):
         return []
     tokens, formed = phrase.tokens, lexicon.formed
     state = tokens[position][0].value.id
@@ -98,6 +104,14 @@ def _in_phrase(phrases: list[Phrase], index: int, position: int, lexicon: Lexico
     return [(concept, phrase), *_formed_in(others, state, lexicon)]
 
 
+def _sizes_a_shadow(phrase: Phrase, position: int) -> bool:
+    """As in 沿肺纹理分布小斑片影, where it is not the markings that are small."""
+    (state, _, end), *following = phrase.tokens[position : position + 2]
+    return bool(state.value.severity) and any(
+        term.role == r.DESCRIPTOR and start == end for term, start, _ in following
+    )
+
+
 def _describes_the_finding(phrase: Phrase, part: int, state: int, concept: Concept) -> bool:
     """As in "large hilar mass", where it is not the hilum that is large."""
     tokens = phrase.tokens
@@ -106,6 +120,8 @@ def _describes_the_finding(phrase: Phrase, part: int, state: int, concept: Conce
         return True
     if head < part:
         return False
+    if any(term.role == r.VERB for term, _, _ in tokens[part:state]):
+        return True  # 纵隔见向左突出的肿块
     return state < part or (head == state + 1 and tokens[head][0].value.system is concept.system)
 
 
@@ -171,7 +187,9 @@ def _unaided(
     """With no structure named, a state follows the finding before it, or stands for itself."""
     if last is not None and not traits.placed and not traits.parts:
         system = last.concept.system
-        inside = system is System.LUNG and (state.descriptor or state.change)
+        if concept := _of_the_same_structure(last.concept, state, lexicon):
+            return [(concept, phrase)]
+        inside = system in (System.LUNG, System.MEDIASTINUM) and (state.descriptor or state.change)
         if inside and not (state.alone and phrase.joint & LISTED):
             return []
         if not state.change and (concept := lexicon.formed.get((system.value, state.id))):
@@ -184,6 +202,13 @@ def _unaided(
         for part in traits.parts
     )
     return [(concept, phrase)] if not traits.parts or any(fitting) else []
+
+
+def _of_the_same_structure(last: Concept, state: State, lexicon: Lexicon) -> Concept | None:
+    """As in "atherosclerosis with calcification", where the finding's name implies the aorta."""
+    if len(last.formed) != 1 or last.system is System.LUNG or state.change or state.severity:
+        return None
+    return lexicon.formed.get((next(iter(last.formed)), state.id))
 
 
 def _as_trait(state: State, phrase: Phrase, traits: Traits) -> None:

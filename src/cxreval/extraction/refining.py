@@ -18,16 +18,18 @@ def facts_of(mention: Mention, span: Span, lexicon: Lexicon) -> Iterator[Fact]:
     assertion = Assertion.ABSENT if traits.change is Change.RESOLVED else mention.assertion
     concepts = _concepts(mention.concept, traits, lexicon)
     if mention.concept.system is System.DEVICE:
-        descriptors = devices.judge(mention.concept, descriptors, lexicon)
+        descriptors = devices.judge(mention.concept, descriptors, traits.size_mm, lexicon)
         if devices.MALPOSITIONED in descriptors and mention.concept.misplaced:
             concepts.append(lexicon.concepts[mention.concept.misplaced])
+    elif devices.speaks_of_position(traits):
+        descriptors = tuple(key for key in descriptors if key not in devices.OF_DEVICES_ALONE)
     for concept in concepts:
         yield Fact(
             concept.id,
             concept.category,
             assertion,
             span,
-            _side(concept, mention),
+            _side(concept, mention, lexicon),
             _regions(concept, traits, lexicon),
             descriptors,
             traits.severity,
@@ -72,7 +74,7 @@ def _conditions(concept: Concept, traits: Traits) -> Iterator[str]:
         yield from filter(None, (part.id, part.region, part.parent, part.system))
 
 
-def _side(concept: Concept, mention: Mention) -> Side | None:
+def _side(concept: Concept, mention: Mention, lexicon: Lexicon) -> Side | None:
     traits, laterality = mention.traits, concept.laterality
     if laterality is Laterality.MIDLINE:
         return None
@@ -86,7 +88,8 @@ def _side(concept: Concept, mention: Mention) -> Side | None:
         laterality is Laterality.DIFFUSE or not subject or place_trails(mention.phrase)
     ):
         return Side.BILATERAL
-    return None
+    usual = (lexicon.regions[key].side for key in traits.regions)
+    return next(filter(None, usual), None) if concept.system in CHEST else None
 
 
 def _regions(concept: Concept, traits: Traits, lexicon: Lexicon) -> tuple[str, ...]:

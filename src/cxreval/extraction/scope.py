@@ -1,6 +1,7 @@
 """Which phrases a denial, a hedge or an aside reaches."""
 
 from collections.abc import Callable
+from itertools import pairwise
 
 from cxreval.domain.facts import Assertion
 from cxreval.extraction.phrases import LISTED, PLACE, QUALITY, STATEMENT, Phrase
@@ -52,7 +53,7 @@ def _own_cue(phrase: Phrase) -> Assertion | None:
         return ABSENT
     if mask & r.NOT:
         deniable = r.FINDING if mask & r.FINDING else STATEMENT | QUALITY
-        for (term, _, end), (following, start, _) in zip(tokens, tokens[1:], strict=False):
+        for (term, _, end), (following, start, _) in pairwise(tokens):
             if term.role == r.NOT and start == end and following.role & deniable:
                 return ABSENT
     hedges = [term.value for term, _, _ in tokens if term.role == r.HEDGE]
@@ -89,7 +90,8 @@ def _continues(
     if _list_is_closed(phrases, index, chinese):
         return True
     if joint & r.AND:
-        return not mask & _SPECIFIC and not (mask & r.VERB and mask & r.STATE)
+        own_clause = mask & r.VERB and (mask & r.STATE or joint & r.COMMA or before & r.VERB)
+        return not mask & _SPECIFIC and not own_clause
     bare = not mask & (_SPECIFIC | r.VERB | r.STATE | r.DESCRIPTOR)
     return bare and not chinese and (scope is ABSENT or bool(mask & r.FINDING))
 
@@ -109,7 +111,7 @@ def _list_is_closed(phrases: list[Phrase], index: int, chinese: bool) -> bool:
 def _points_back(phrases: list[Phrase], index: int, is_plain: IsPlain) -> bool:
     """A cue with nothing after it speaks of what came before: 气胸待排, "is not seen"."""
     phrase = phrases[index]
-    if phrase.mask & (_CONTENT & ~r.THING) or not is_plain(phrase):
+    if phrase.mask & (_CONTENT & ~r.THING) or not (is_plain(phrase) or _is_passive(phrase)):
         return False
     if phrase.mask & PLACE and not phrase.joint & (r.TOUCH | r.COLON):
         return False
@@ -119,6 +121,14 @@ def _points_back(phrases: list[Phrase], index: int, is_plain: IsPlain) -> bool:
     if following & r.COLON and not phrase.joint & r.TOUCH:
         return False
     return not (following & LISTED and not following & r.COMMA and phrase.mask & QUALITY)
+
+
+def _is_passive(phrase: Phrase) -> bool:
+    """As in "is not seen on this lordotic view", whatever words follow."""
+    if phrase.joint != r.TOUCH or len(phrase.tokens) < 2:
+        return False
+    (cue, _, end), (verb, start, _) = phrase.tokens[:2]
+    return cue.role == r.DENY and verb.role == r.VERB and start == end + 1
 
 
 def _apply_backwards(
@@ -149,7 +159,9 @@ def _is_filler(phrase: Phrase, is_plain: IsPlain) -> bool:
 
 def _hedge_alternatives(phrases: list[Phrase]) -> None:
     """Of "atelectasis or scarring", neither is certain."""
-    for before, phrase in zip(phrases, phrases[1:], strict=False):
+    for before, phrase in pairwise(phrases):
+        if before.mask & r.DENY and before.mask & r.TREND:
+            return  # No change in the tube or the line.
         if phrase.joint & r.OR and phrase.mask & r.FINDING and before.mask & r.FINDING:
             for alternative in (before, phrase):
                 if alternative.assertion is PRESENT:

@@ -1,5 +1,7 @@
 """What the findings of one sentence have in common, though it is said only once."""
 
+from itertools import pairwise
+
 from msgspec.structs import replace
 
 from cxreval.domain.facts import Category, Change, Side
@@ -23,11 +25,11 @@ def place_trails(phrase: Phrase) -> bool:
 
 
 def share(mentions: list[Mention], chinese: bool, lexicon: Lexicon) -> None:
-    for before, mention in zip(mentions, mentions[1:], strict=False):
+    for before, mention in pairwise(mentions):
         if before.phrase.mask & r.FINDING and _is_label(before, mention):
             _answer_label(before, mention, lexicon)
     stated = [mention for mention in mentions if mention.assertion is not ABSENT]
-    for after, mention in zip(stated[::-1], stated[-2::-1], strict=False):
+    for after, mention in pairwise(reversed(stated)):
         _from_later(mention, after)
     before = None
     for mention in stated:
@@ -85,10 +87,8 @@ def _from_later(mention: Mention, after: Mention) -> None:
     phrase, traits = after.phrase, mention.traits
     if not phrase.joint & _SAME_LIST:
         return
-    if (
-        _follows_finding(mention.phrase, r.VERB)
-        or phrase.mask & r.VERB
-        and not _follows_finding(phrase, r.VERB)
+    if _follows_finding(mention.phrase, r.VERB) or (
+        phrase.mask & r.VERB and not _follows_finding(phrase, r.VERB)
     ):
         return
     alike = related(mention.concept.system, after.concept.system)
@@ -122,7 +122,8 @@ def _from_earlier(mention: Mention, before: Mention, chinese: bool) -> None:
     ):
         parts = traits.parts
         traits.take_place(earlier)
-        traits.parts = parts or earlier.parts
+        diffuse = mention.concept.laterality is Laterality.DIFFUSE
+        traits.parts = parts if parts or diffuse else earlier.parts
     elif not traits.side and not (traits.plural or mention.plural):
         traits.side = earlier.side
 

@@ -6,7 +6,7 @@ from cxreval.domain.facts import Box, Change, Severity, Side
 from cxreval.extraction.phrases import Phrase
 from cxreval.extraction.tokens import Token
 from cxreval.lexicon import roles as r
-from cxreval.lexicon.entries import CHEST, Anatomy, Level, System
+from cxreval.lexicon.entries import CHEST, Anatomy, Level
 
 _BESIDE_A_LEVEL = r.SIDE | r.LEVEL | r.ANATOMY
 _SHARES = ((50, Severity.SEVERE), (25, Severity.MODERATE), (0, Severity.MILD))
@@ -72,7 +72,8 @@ def read_traits(phrase: Phrase) -> Traits:
         elif role == r.SIDE:
             _note_side(traits, term.value, landmark or _names_a_neighbour(tokens, index))
         elif role == r.SEVERITY:
-            traits.severity = traits.severity or term.value
+            if not (traits.severity or _grades_a_change(phrase, index)):
+                traits.severity = term.value
         elif role == r.DESCRIPTOR:
             traits.descriptors += (term.value.id,)
         elif role & (r.OVER | r.VIA):
@@ -116,6 +117,18 @@ def note_change(traits: Traits, phrase: Phrase, change: Change, *, denied: bool 
     # "Persistent but improved": a direction says more than "still there".
     if traits.change in (None, Change.STABLE):
         traits.change = change
+
+
+def _grades_a_change(phrase: Phrase, index: int) -> bool:
+    """A slightly smaller effusion need not be slight."""
+    if index + 1 == len(phrase.tokens):
+        return False
+    following = phrase.tokens[index + 1][0]
+    if following.role == r.STATE:
+        of_a_finding = phrase.mask & r.FINDING or not phrase.mask & r.ANATOMY
+        return bool(following.value.change and of_a_finding)
+    directed = following.role == r.CHANGE and following.value in (Change.BETTER, Change.WORSE)
+    return directed or following.role == r.TREND
 
 
 def _note_anatomy(traits: Traits, part: Anatomy, plural: bool, landmark: bool) -> None:

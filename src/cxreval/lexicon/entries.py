@@ -4,7 +4,7 @@ from enum import StrEnum
 
 from msgspec import Struct
 
-from cxreval.domain.facts import Category, Change, Priority, Severity
+from cxreval.domain.facts import Category, Change, Priority, Severity, Side
 
 
 class System(StrEnum):
@@ -92,6 +92,8 @@ class Concept(Named, frozen=True, kw_only=True):
     """For a device, the finding that it is in the wrong place."""
     right_sites: tuple[str, ...] = ()
     wrong_sites: tuple[str, ...] = ()
+    clearance_mm: tuple[float, float] | None = None
+    """Its tip belongs further from the carina than the first, and nearer than the second."""
 
 
 INHERITED = (
@@ -141,6 +143,8 @@ class Attribute(Named, frozen=True, kw_only=True):
     near: tuple[str, ...] = ()
     concept: str | None = None
     """For a shape, the finding that a shadow of that shape is."""
+    side: Side | None = None
+    """For a region, the side of a finding there, unless the text gives one."""
     vague: bool = False
     """A shape that gives way to any other: a round, nodular shadow is only a nodule."""
     paired: bool = False

@@ -1,6 +1,6 @@
 """What a word does in a sentence. The reader sees these roles, and never the words.
 
-They are plain bits, not a Flag: a phrase keeps the union of its roles, and tests it on the hot path.
+They are plain bits, not a Flag: a phrase keeps the union of its roles, and tests it very often.
 """
 
 from typing import Any, Final

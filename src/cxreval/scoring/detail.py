@@ -102,39 +102,37 @@ class Details:
         return known.axis if known else "rib" if region.startswith("rib") else "vertebra"
 
     def _severity(self, wanted: Severity, said: Finding) -> Fault:
-        credits = self._credits
+        rates = self._credits
         if said.severity is None:
-            return "severity_omitted", credits.severity_omitted, f"it is not called {wanted}"
+            return "severity_omitted", rates.severity_omitted, f"it is not called {wanted}"
         gap = abs(_STEPS[wanted] - _STEPS[said.severity])
         steps = 0 if gap < 1 else 1 if gap == 1 else 2
         return (
             "wrong_severity",
-            credits.severity_steps[steps],
+            rates.severity_steps[steps],
             f"it is {wanted}, not {said.severity}",
         )
 
     def _size(self, wanted: float, said: Finding) -> Iterator[Fault]:
-        credits, given = self._credits, said.size_mm
+        rates, given = self._credits, said.size_mm
         if given is None:
-            yield "size_omitted", credits.size_omitted, f"its size, {wanted:g} mm, is not given"
+            yield "size_omitted", rates.size_omitted, f"its size, {wanted:g} mm, is not given"
             return
         error = abs(wanted - given) / max(wanted, given)
-        if error > credits.size_tolerance and abs(wanted - given) > credits.size_tolerance_mm:
-            kept = 1 - (error - credits.size_tolerance) / (
-                credits.size_limit - credits.size_tolerance
-            )
+        if error > rates.size_tolerance and abs(wanted - given) > rates.size_tolerance_mm:
+            kept = 1 - (error - rates.size_tolerance) / (rates.size_limit - rates.size_tolerance)
             yield "wrong_size", max(kept, 0.0), f"it measures {wanted:g} mm, not {given:g} mm"
 
     def _change(self, wanted: Change | None, given: Change | None) -> Fault:
-        credits = self._credits
+        rates = self._credits
         if wanted is None:
-            kept = credits.change_minor if given is Change.STABLE else credits.change_unsupported
+            kept = rates.change_minor if given is Change.STABLE else rates.change_unsupported
             return "change_unsupported", kept, f"the reference does not call it {given}"
         if given is None:
-            kept = credits.change_minor if wanted is Change.STABLE else credits.change_omitted
+            kept = rates.change_minor if wanted is Change.STABLE else rates.change_omitted
             return "change_omitted", kept, f"it is not called {wanted}"
         gap = abs(_DIRECTION[wanted] - _DIRECTION[given])
-        kept = (credits.change_minor, credits.change_wrong, credits.change_reversed)[gap]
+        kept = (rates.change_minor, rates.change_wrong, rates.change_reversed)[gap]
         return (
             "change_reversed" if gap == 2 else "wrong_change",
             kept,
@@ -142,7 +140,7 @@ class Details:
         )
 
     def _descriptors(self, truth: Finding, said: Finding) -> Iterator[Fault]:
-        credits, table = self._credits, self._lexicon.descriptors
+        rates, table = self._credits, self._lexicon.descriptors
         omitted = []
         for axis in dict.fromkeys(table[key].axis for key in truth.descriptors):
             if axis is None:
@@ -152,16 +150,16 @@ class Details:
             if not given:
                 omitted += [key for key in wanted if key not in _GOES_WITHOUT_SAYING]
                 continue
-            near = credits.descriptor_neighbouring
+            near = rates.descriptor_neighbouring
             agreed = max(agreement(a, b, table, 1.0, near) for a in wanted for b in given)
             if agreed < 1:
                 message = f"it is {table[wanted[0]].name}, not {table[given[0]].name}"
-                yield "wrong_descriptor", agreed or credits.descriptor_wrong, message
+                yield "wrong_descriptor", agreed or rates.descriptor_wrong, message
         if omitted:
             names = ", ".join(table[key].name for key in omitted)
             yield (
                 "descriptor_omitted",
-                credits.descriptor_omitted,
+                rates.descriptor_omitted,
                 f"it is not described as {names}",
             )
 

@@ -163,7 +163,7 @@ class Ledger:
         return max(0.0, total - flat), min(1.0, round(share + flat, 9))
 
     def _below_a_miss(self, weight: float) -> float:
-        """In a long report the formula would make an invention dearer than a miss. Hold it below."""
+        """In a long report the formula would make an invention dearer than a miss."""
         rubric = self._rubric
         content = 1 - rubric.weights.logic / self._all_weights
         miss = 0.98 * content * weight / (max(self._reference, weight) + rubric.total.rest_of_film)

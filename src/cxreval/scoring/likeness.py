@@ -73,17 +73,15 @@ class Likeness:
             return 1.0
         if pair in self._distinct:
             return 0.0
-        credits, lineage = self._credits, self.lexicon.lineage
+        rates, lineage = self._credits, self.lexicon.lineage
         above_truth, above_said = lineage[truth.id], lineage[said.id]
         if truth.id in above_said:
-            return credits.more_specific
+            return rates.more_specific
         if said.id in truth.same or truth.id in said.same:
-            return credits.equivalent
+            return rates.equivalent
         if said.id in above_truth:
             return (
-                credits.sign_for_diagnosis
-                if said.group and said.category in _MIXED
-                else credits.vaguer
+                rates.sign_for_diagnosis if said.group and said.category in _MIXED else rates.vaguer
             )
         return max(self._by_sign(truth, said), self._by_family(truth, said))
 
@@ -94,16 +92,16 @@ class Likeness:
         return self._credits.diagnosis_for_sign if truth.id in signs[said.id] else 0.0
 
     def _by_family(self, truth: Concept, said: Concept) -> float:
-        concepts, lineage, credits = self.lexicon.concepts, self.lexicon.lineage, self._credits
+        concepts, lineage, rates = self.lexicon.concepts, self.lexicon.lineage, self._credits
         above_truth = [concepts[key] for key in lineage[truth.id]]
         above_said = [concepts[key] for key in lineage[said.id]]
         shared = next((above for above in above_truth if above.id in lineage[said.id]), None)
         if shared is not None and shared.group:
             listed = said.id in truth.near or truth.id in said.near
-            return credits.neighbouring if listed or shared.category not in _MIXED else 0.0
+            return rates.neighbouring if listed or shared.category not in _MIXED else 0.0
         if shared is not None:
-            return credits.sibling
-        for relation, credit in (("same", credits.sibling), ("near", credits.neighbouring)):
+            return rates.sibling
+        for relation, credit in (("same", rates.sibling), ("near", rates.neighbouring)):
             for line, others in ((above_truth, lineage[said.id]), (above_said, lineage[truth.id])):
                 if any(key in others for above in line for key in getattr(above, relation)):
                     return credit

@@ -60,10 +60,10 @@ class Matcher:
         seen = named = likeness = 0.0
         only_possible = False
         for name, certainty in truth.names.items():
-            credits, by_certainty = self._likeness.credits(name), table[certainty]
+            earned, by_certainty = self._likeness.credits(name), table[certainty]
             sure = possible = 0.0
             for other, assertion in said.names.items():
-                if credit := credits.get(other):
+                if credit := earned.get(other):
                     if name in truth.diagnoses:
                         likeness = max(likeness, credit)
                     credit *= by_certainty[assertion]

@@ -24,7 +24,7 @@ class Prioritiser:
     def weigh(self, finding: Finding, age: float | None, contexts: frozenset[str]) -> None:
         """Name a finding after its weightiest diagnosis, and give it that priority and weight."""
         names = finding.names
-        # "An opacity, likely atelectasis" matters as atelectasis. A mere possibility settles nothing.
+        # "An opacity, likely atelectasis" matters as atelectasis. A possibility settles nothing.
         settled = any(names[name] is not Assertion.POSSIBLE for name in finding.diagnoses)
         best = (-1.0, False)
         for name in finding.diagnoses if settled else names:

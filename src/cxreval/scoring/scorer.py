@@ -148,9 +148,9 @@ def _no_report(score: Score, candidate: str) -> Score:
 
 
 def _check_names(rubric: Rubric, lexicon: Lexicon) -> None:
-    rules, credits = rubric.priority.rules, rubric.concepts
+    rules, rates = rubric.priority.rules, rubric.concepts
     concepts = [*rubric.priority.critical, *(key for rule in rules for key in rule.concepts)]
-    concepts += (key for pair in credits.distinct_pairs + credits.equivalent_pairs for key in pair)
+    concepts += (key for pair in rates.distinct_pairs + rates.equivalent_pairs for key in pair)
     for kind, names, known in (
         ("concept", concepts, lexicon.concepts.keys()),
         (
@@ -167,6 +167,6 @@ def _check_names(rubric: Rubric, lexicon: Lexicon) -> None:
         for name in names:
             if name not in known:
                 raise UsageError(
-                    f"The rubric {rubric.name!r} names the {kind} {name!r}, which the lexicon lacks. "
-                    "`cxreval lexicon list` shows the concepts' ids."
+                    f"The rubric {rubric.name!r} names the {kind} {name!r}, which the lexicon "
+                    "lacks. `cxreval lexicon list` shows the concepts' ids."
                 )

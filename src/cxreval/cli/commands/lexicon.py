@@ -51,9 +51,8 @@ def unread(
         if as_json:
             emit(clause)
         else:
-            print(
-                f"{clause.reports:7,} {'!' if clause.looks_abnormal else ' '} {printable(clause.text)}"
-            )
+            mark = "!" if clause.looks_abnormal else " "
+            print(f"{clause.reports:7,} {mark} {printable(clause.text)}")
 
 
 @app.command()
