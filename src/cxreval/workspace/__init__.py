@@ -20,8 +20,10 @@ if TYPE_CHECKING:
     from cxreval.workspace.models import Models
     from cxreval.workspace.prompts import Prompts
     from cxreval.workspace.readers import Readers
+    from cxreval.workspace.rubrics import Rubrics
     from cxreval.workspace.runs import Runs
     from cxreval.workspace.sign_in import SignIn
+    from cxreval.workspace.storage import Storage
     from cxreval.workspace.texts import Texts
 
 
@@ -49,6 +51,12 @@ class Workspace:
         from cxreval.workspace.prompts import Prompts
 
         return Prompts(self.home)
+
+    @cached_property
+    def rubrics(self) -> Rubrics:
+        from cxreval.workspace.rubrics import Rubrics
+
+        return Rubrics(self.home)
 
     @cached_property
     def readers(self) -> Readers:
@@ -115,6 +123,12 @@ class Workspace:
         from cxreval.workspace.audit import Audit
 
         return Audit(self.home)
+
+    @cached_property
+    def storage(self) -> Storage:
+        from cxreval.workspace.storage import Storage
+
+        return Storage(self.home)
 
     def close(self) -> None:
         self.home.close()
