@@ -21,7 +21,9 @@ _REASONING = re.compile(
     re.DOTALL,
 )
 _LONE_CLOSING_TAG = re.compile(r"</think>|<unused95>|\[/inst\]")
-_ANY_MARKUP = re.compile(r"[^ -!#-)+-;=?-Z\]a-z\n]|  |\n[ a-z0-9]| \n")
+_MARKS = r'*`"【】<\\|_\t\r\v\f\u2028\u2029\u200b-\u200d\ufeff\ufe0f\x00\x1e\x1f'
+_ANY_MARK = re.compile(f"[{_MARKS}]")
+_ANY_WRAP = re.compile(r"\n(?:[ a-z\d]|[A-Z]{2,4}[ .,])")
 _MARKUP = rf"""
     (?P<bold>^[ ]{{0,3}}(?:\*\*|【)(?=[^*【】\n]{{1,60}}(?:\*\*|】)[ :]{{0,3}}\r?$))
   | (?P<colon>】:?)
@@ -39,7 +41,7 @@ _JSON = r"""
   | (?P<closing>\s{0,80}\}|(?<!\d)\s{0,80}\])
   |
 """
-_PROSE = re.compile(_MARKUP, re.VERBOSE | re.MULTILINE)
+_PROSE = re.compile(rf"(?=[{_MARKS}]|[ ](?![a-z]))(?:{_MARKUP})", re.VERBOSE | re.MULTILINE)
 _STRUCTURED = re.compile(_JSON + _MARKUP, re.VERBOSE | re.MULTILINE)
 _REPLACEMENTS = {
     "bold": BOLD_LINE,
@@ -68,16 +70,19 @@ class Cleaned:
     __slots__ = ("_shifts", "_starts", "text")
 
     def __init__(self, original: str) -> None:
-        self.text = fold(original)
+        text = fold(original)
+        if _ANY_WRAP.search(original):
+            text = _unwrapped(original, text)
+        self.text = text = _without_reasoning(text)
         self._starts: list[int] = []
         self._shifts: list[int] = []
-        if _ANY_MARKUP.search(self.text):
-            self._replace(_without_reasoning(_unwrapped(original, self.text)))
+        if _ANY_MARK.search(text) or (" " if not text.isascii() else "  ") in text:
+            self._replace(text)
 
     def origin(self, start: int, end: int) -> Span:
-        if not self._starts:
-            return start, end
         starts, shifts = self._starts, self._shifts
+        if not starts:
+            return start, end
         first = start + shifts[bisect_right(starts, start) - 1]
         return first, max(first + 1, end + shifts[bisect_right(starts, end - 1) - 1])
 
@@ -106,8 +111,6 @@ def _cell_border(match: re.Match[str]) -> str:
 
 
 def _unwrapped(original: str, folded: str) -> str:
-    if "\n" not in original:
-        return folded
     folded = _blanked(folded, (match.span() for match in _INDENTED_WRAP.finditer(original)))
     return _blanked(folded, _wraps(original))
 

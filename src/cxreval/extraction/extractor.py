@@ -2,7 +2,6 @@
 
 import re
 from bisect import bisect_left
-from operator import itemgetter
 
 from cxreval.domain.errors import InputError
 from cxreval.domain.facts import Assertion, Fact, Reading, Span
@@ -13,7 +12,7 @@ from cxreval.extraction.layout import Layout, Sentence
 from cxreval.extraction.linking import link
 from cxreval.extraction.phrases import PLACE, Phrase
 from cxreval.extraction.refining import facts_of
-from cxreval.extraction.tokens import Token, scan, unknown_words
+from cxreval.extraction.tokens import START, Token, scan, unknown_words
 from cxreval.lexicon import Lexicon
 from cxreval.lexicon import roles as r
 from cxreval.lexicon.entries import Section, System
@@ -23,7 +22,6 @@ MAX_CHARACTERS = 2_000_000
 
 _HAN = re.compile(f"[{HAN}]")
 _CONTENT = re.compile(rf"[a-z0-9{HAN}](?:.*[a-z0-9{HAN}%?])?", re.DOTALL)
-_START = itemgetter(1)
 _COLON = Term(r.COLON)
 _BY_SECTION = {Section.NEGATIVES: Assertion.ABSENT, Section.DIFFERENTIAL: Assertion.POSSIBLE}
 _MAX_WORDS_OF_A_DIAGNOSIS = 8
@@ -60,8 +58,8 @@ class _Report:
         asked: Sentence | None = None
         done = 0
         for number, sentence in enumerate(sentences):
-            first = bisect_left(tokens, sentence.start, done, key=_START)
-            done = bisect_left(tokens, sentence.end, first, key=_START)
+            first = bisect_left(tokens, sentence.start, done, key=START)
+            done = bisect_left(tokens, sentence.end, first, key=START)
             own = tokens[first:done]
             if (
                 sentence.is_label

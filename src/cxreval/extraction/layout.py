@@ -13,13 +13,13 @@ from cxreval.lexicon.roles import FINDING, SIDE
 _MAX_LABEL = 60
 _LOWEST_LEVEL = 8
 _BOUNDARY = re.compile(
-    rf"[:;。!①-⑳]|\?+|\.(?:(?!\d)|(?<![\d ]\.))(?<!\bvs\.)(?<!\b[ei]\.[ge]\.)(?<!\b[ei]\.)"
-    rf"(?<!approx\.)|{GAP_MARK}"
+    # It opens with one set of characters, which the engine can search for quickly.
+    rf"[:;。!①-⑳?.{GAP_MARK}](?:(?<=\?)\?*|(?<!\.)|(?:(?!\d)|(?<![\d ]\.))"
+    r"(?<!\bvs\.)(?<!\b[ei]\.[ge]\.)(?<!\b[ei]\.)(?<!approx\.))"
 )
 _BULLET = re.compile(r" *(?:[-+•·>]|\(?\d{1,2}[.)、](?!\d)|[①-⑳])")
 _FULL_STOP = re.compile(rf"[.。:{STOP_MARK}]")
 _LETTER = re.compile(rf"[a-z{HAN}]")
-_LABEL_START = re.compile(rf"[^,{STOP_MARK}]*$")
 _RANK = (
     Section.NEGATIVES,
     Section.DIFFERENTIAL,
@@ -113,15 +113,14 @@ class Layout:
 
     def _inline_heading(self, start: int, end: int, now: Section, mark: str) -> tuple[int, Section]:
         """Where the sentence starts and which section it is in, given a label that ends here."""
-        near = max(start, end - _MAX_LABEL)
-        found = _LABEL_START.search(self._text, near, end)
-        label = found[0] if found else ""
+        label = self._text[max(start, end - _MAX_LABEL) : end]
+        label = label.rpartition(",")[2].rpartition(STOP_MARK)[2]
         section = self._section(label, share=0.4 if mark == ":" else 0.99)
         if section is None:
             if mark == ":" and self._block is Section.PREAMBLE and now is Section.PREAMBLE:
                 self._block = now = self._lasting
             return start, now
-        if section is now and found and found.start() > start:
+        if section is now and end - len(label) > start:
             return start, now
         self._add(start, end - len(label), now)
         if section is Section.FINDINGS:
@@ -148,11 +147,11 @@ class Layout:
 
     def _section(self, label: str, share: float) -> Section | None:
         """The section that a label names, if such words make up over `share` of it."""
+        if section := self._lexicon.headings.meanings.get(label.strip().replace("-", " ")):
+            return section
         words = self._lexicon.headings.find(label)
         if not words:
             return None
-        if len(words) == 1 and words[0][2] - words[0][1] == len(label.strip()):
-            return words[0][0]
         section = min((word[0] for word in words), key=_RANK.index)
         if section in _LASTING and words[-1][2] == len(label.rstrip()) and share < 0.5:
             share = 0.0
@@ -166,7 +165,9 @@ class Layout:
         return section
 
     def _add(self, start: int, end: int, section: Section) -> None:
+        if end <= start + 1 or section in _SILENT:
+            return
         if bullet := _BULLET.match(self._text, start, end):
             start = bullet.end()
-        if end > start + 1 and section not in _SILENT:
+        if end > start + 1:
             self.sentences.append(Sentence(start, end, section, False, self._labelled))

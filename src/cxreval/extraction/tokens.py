@@ -1,7 +1,7 @@
 """A cleaned text as a row of terms and numbers."""
 
 import re
-from heapq import merge
+from bisect import bisect_left
 from operator import itemgetter
 
 from cxreval.extraction.cleaning import HAN
@@ -11,7 +11,9 @@ from cxreval.lexicon.roles import BOX, NUMBER, VERTEBRA, Term
 Token = tuple[Term, int, int]
 """A meaning, with its start and end in the cleaned text."""
 
-_DIGIT = re.compile(r"\d")
+START = itemgetter(1)
+
+_DIGIT = re.compile(r"[0-9]")
 _NUMBER = r"\d{1,6}(?:\.\d{1,6})?"
 _FRACTION = r"[ ]?(?:[01]?\.\d{1,8}|[01])[ ]?"
 _NOTATION = re.compile(
@@ -26,15 +28,21 @@ _WORD = re.compile(rf"[a-z]{{2,}}|[{HAN}]")
 
 def scan(text: str, lexicon: Lexicon) -> list[Token]:
     terms = lexicon.terms.find(text)
-    if not _DIGIT.search(text):
-        return terms
     tokens: list[Token] = []
-    done = 0
-    for token in merge(map(_notation, _NOTATION.finditer(text)), terms, key=itemgetter(1)):
-        if token[1] >= done:
-            tokens.append(token)
-            done = token[2]
-    return tokens
+    taken = done = 0
+    while digit := _DIGIT.search(text, done):
+        # A box or a vertebra opens at most three characters before its first digit.
+        match = _NOTATION.search(text, max(done, digit.start() - 3))
+        if match is None:
+            break
+        start, done = match.span()
+        before = bisect_left(terms, start, taken, key=START)
+        tokens += terms[taken:before]
+        taken = before
+        if not tokens or tokens[-1][2] <= start:
+            tokens.append(_notation(match))
+            taken = bisect_left(terms, done, taken, key=START)
+    return tokens + terms[taken:]
 
 
 def _notation(match: re.Match[str]) -> Token:

@@ -24,6 +24,7 @@ class Automaton(Generic[T]):
     """Terms and the text that is searched must both be folded."""
 
     def __init__(self, meanings: Mapping[str, T]) -> None:
+        self.meanings = meanings
         self._meanings = list(meanings.values())
         self._automaton = AhoCorasick(
             _mark_words("\0".join(meanings)).split("\0"),
