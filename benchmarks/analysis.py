@@ -1,7 +1,7 @@
 """`cxreval compare` and the calls behind the pages on a large workspace; the intervals' coverage.
 
-python benchmarks/analysis.py [--cases 100000] [--workspace FOLDER]
-python benchmarks/analysis.py --coverage
+python -m benchmarks.analysis [--cases 100000] [--workspace FOLDER]
+python -m benchmarks.analysis --coverage
 """
 
 import argparse
@@ -11,19 +11,17 @@ import subprocess
 import sys
 import tempfile
 import time
-from pathlib import Path
 
 import numpy as np
-from large_workspace import build
 from scipy import stats
 
+from benchmarks.large_workspace import build
 from cxreval.analysis.records import CaseFilter, Facet, Metric, Shift
 from cxreval.analysis.statistics import RESAMPLES, Sums, mean_interval
 from cxreval.domain.scores import VerdictKind
 from cxreval.store import digests
 from cxreval.workspace import Workspace
-
-sys.path.insert(0, str(Path(__file__).resolve().parents[1]))
+from tests.support.simulation import simulate
 
 
 def seconds(job):
@@ -52,7 +50,7 @@ def time_calls(folder, runs):
         "next and previous": lambda analysis: analysis.neighbours(b, "case-000500"),
         "one case": lambda analysis: analysis.case("case-000500", runs),
     }
-    print("| call | first, ms | again, ms |\n|---|---:|---:|")
+    print("| call behind a page (target: 300 ms) | first, ms | again, ms |\n|---|---:|---:|")
     for name, call in calls.items():
         with Workspace(folder) as workspace:
             workspace.runs.list()
@@ -69,7 +67,7 @@ def time_command(folder, runs):
             check=True,
         )
 
-    print("\n| `cxreval compare`, three runs, start-up included | s |\n|---|---:|")
+    print("\n| `cxreval compare`, three runs, start-up included (target: 3 s) | s |\n|---|---:|")
     print(f"| after the runs | {statistics.median(seconds(compare) for _ in range(3)):.2f} |")
     with Workspace(folder) as workspace:
         with workspace.home.database.write() as connection:
@@ -96,8 +94,6 @@ def time_peer(patients):
 
 
 def coverage(trials=4_000):
-    from tests.support.simulation import simulate
-
     results = {patients: simulate(patients, trials) for patients in (10, 30, 100, 500, 5_000)}
     columns = list(results[10])
     print(f"| patients | {' | '.join(columns)} |\n|{'---:|' * (len(columns) + 1)}")

@@ -1,6 +1,6 @@
 """A workspace of generated cases and three simulated models, made by the real pipeline.
 
-python benchmarks/large_workspace.py FOLDER [--cases 100000]
+python -m benchmarks.large_workspace FOLDER [--cases 100000]
 
 A folder that is already built is left as it is, so several benchmarks can share one.
 """

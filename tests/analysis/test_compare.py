@@ -1,9 +1,10 @@
 import csv
 import json
+import re
 
 import msgspec
 import pytest
-from python_calamine import CalamineWorkbook
+from python_calamine import load_workbook
 from statsmodels.stats.contingency_tables import mcnemar
 
 from cxreval.analysis.records import Baseline, CaseFilter, Direction, Metric, NoteKind, Shift
@@ -172,7 +173,7 @@ def test_the_command_prints_tables_json_and_spreadsheets(workspace, analysis, tm
     assert [line["type"] for line in lines[:5]] == ["summary"] * 4 + ["pair"]
     expected = json.loads(msgspec.json.encode(analysis.summary("new").metrics))
     assert lines[1]["metrics"] == expected
-    header, *cells = CalamineWorkbook.from_path(sheet).get_sheet_by_index(0).to_python()
+    header, *cells = load_workbook(sheet, load_merged_cells=False).get_sheet_by_index(0).to_python()
     totals = [row[header.index("total")] for row in cells]
     assert totals == pytest.approx([line["total"] for line in lines[:4]])
     with changes.open(encoding="utf-8-sig", newline="") as file:
@@ -192,3 +193,6 @@ def test_the_table_after_a_run_exposes_models_that_miss_everything(workspace, sh
         assert metrics[Metric.SENSITIVITY].value < 0.1
         assert f"{model} misses" in shown.stdout
     assert shown.stdout.count("worst cases") == 3
+    (found,) = re.findall(r"^Abnormal findings found +(\S+)% +(\S+)% +(\S+)%", shown.stdout, re.M)
+    assert max(map(float, found)) < 10
+    assert shown.stdout.count("not shown to score better than always") == 3

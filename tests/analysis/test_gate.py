@@ -5,7 +5,7 @@ from cxreval.analysis.records import Criterion, Decision, NoteKind
 from cxreval.domain.cases import GoldStatus
 from cxreval.domain.errors import UsageError
 from cxreval.workspace import Workspace
-from tests.support.runs import command, rows
+from tests.support.runs import command, configure, rows
 from tests.support.studies import CRITICAL, EFFUSION, NORMAL, WRONG_SIDE, run_model, save_studies
 
 MIX = [CRITICAL, NORMAL, EFFUSION, NORMAL]
@@ -153,3 +153,20 @@ def test_thresholds_come_from_the_rubric(workspace):
     rubric.write_text('extends = "clinical"\n[gate]\nserious_inventions_on_normal = 1\n')
     assert workspace.analysis.gate("m", rubric=rubric).decision is Decision.PASS
     assert workspace.runs.scoring("m").rubric == "clinical"
+
+
+def test_thresholds_edited_after_a_run_are_pointed_out(workspace):
+    def warned(**options):
+        notes = workspace.analysis.gate("m", **options).notes
+        return NoteKind.OTHER_THRESHOLDS in {note.kind for note in notes}
+
+    save_studies(workspace, [CRITICAL])
+    run_model(workspace, "m", [CRITICAL])
+    assert not warned()
+    (workspace.root / "ward.toml").write_text('extends = "clinical"\n[gate]\nfailed_calls = 0\n')
+    configure(workspace, '[scoring]\nrubric = "ward.toml"')
+    assert warned()
+    assert "other thresholds" in workspace.analysis.report(["m"])
+    assert not warned(rubric="ward.toml")
+    workspace.runs.rescore("m")
+    assert not warned()

@@ -44,7 +44,7 @@ def hostile(tmp_path_factory):
     with Workspace(tmp_path_factory.mktemp("hostile")) as workspace:
         tags = {FORMULA: SCRIPT, "colour": f"[red]{ESCAPE}"}
         truths = [f"{CRITICAL} {SCRIPT}", CRITICAL, CRITICAL, NORMAL]
-        save_studies(workspace, truths, vary=lambda _: {"tags": tags, "view": FORMULA})
+        save_studies(workspace, truths, vary=lambda n: {"tags": tags, "view": FORMULA} if n else {})
         run_model(workspace, "old", truths)
         answers = [f"{WRONG_SIDE} {SCRIPT}", f"No {ESCAPE} pneumothorax. Phone: {PHONE}", None, ""]
         run_model(workspace, "new", answers)

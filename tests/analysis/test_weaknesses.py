@@ -142,3 +142,13 @@ def test_a_large_weak_slice_ranks_above_a_tiny_worse_one(workspace):
     assert "▼ Disease: Pneumothorax" in command(workspace, "weaknesses", "m").stdout
     (line,) = rows(command(workspace, "weaknesses", "m", "--by", "category", "--json"))
     assert [one["value"] for one in line["slices"]] == list(categories)
+
+
+def test_a_slices_errors_add_up_to_what_it_did_not_find(workspace):
+    truths = ["Degenerative changes of the spine.", "Left lower lobe opacity."] * 2
+    save_studies(workspace, truths, vary=lambda number: {"age": (30, 85)[number // 2]})
+    run_model(workspace, "m", [NORMAL, "Right lower lobe pneumonia."] * 2)
+    found = workspace.analysis.weaknesses("m")
+    spine = by_value(found, Facet.CATEGORY)["degeneration"]
+    assert spine.verdicts[VerdictKind.MISSED] == spine.sensitivity.n == 1
+    assert not found.confusions

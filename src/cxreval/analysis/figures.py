@@ -84,17 +84,12 @@ def run_facts(rows: Sequence[Summary]) -> Iterator[tuple[str, list[str]]]:
     """The lines of a comparison that have no interval: a phrase's key, and a cell a row."""
     yield "cases", [f"{row.cases:,}" for row in rows]
     yield "distinct", [f"{row.distinct_answers:,}" for row in rows]
-    yield "latency", [_latency(row) for row in rows]
+    yield "latency", [seconds(row.latency_median_s) for row in rows]
+    yield "latency_p95", [seconds(row.latency_p95_s) for row in rows]
     yield "cost", [money(row.cost_per_case, row.currency) for row in rows]
     if any(row.repeat_spread is not None for row in rows):
         yield "repeat_spread", [figure(Metric.TOTAL, row.repeat_spread) for row in rows]
         yield "repeat_flips", [figure(Metric.FAILURES, row.repeat_flips) for row in rows]
-
-
-def _latency(row: Summary) -> str:
-    if row.latency_median_s is None:
-        return ABSENT
-    return f"{seconds(row.latency_median_s)} / {seconds(row.latency_p95_s)}"
 
 
 def differences_to_show(pair: Pair) -> Iterator[tuple[Metric, Difference]]:

@@ -12,6 +12,7 @@ from numpy.typing import NDArray
 
 from cxreval.analysis.statistics import Floats
 from cxreval.domain.cases import GoldStatus
+from cxreval.domain.facts import Priority
 from cxreval.domain.flags import FlagKind
 from cxreval.domain.replies import Outcome
 from cxreval.domain.scores import Dimension, Score
@@ -68,7 +69,10 @@ class Cohort(Struct, frozen=True):
 
 
 class Findings(Struct, frozen=True):
-    """An entry a verdict, in the order of the answers."""
+    """An entry a verdict, in the order of the answers.
+
+    Findings that are expected for the patient's age are left out, as no rate counts them.
+    """
 
     answer: Indices
     kind: Words
@@ -202,7 +206,8 @@ def build_answers(cohort: Cohort, scores: Columns, verdicts: Columns) -> Answers
 def _findings(positions: Indices, verdicts: Columns) -> Findings:
     position = np.array(verdicts["position"], np.intp)
     # A live run may have stored more verdicts since its scores were read.
-    rows = np.flatnonzero(np.isin(position, positions))
+    scored = np.isin(position, positions)
+    rows = np.flatnonzero(scored & ~Words.of(verdicts["priority"]).among([Priority.EXPECTED]))
 
     def words(name: str) -> Words:
         return Words.of(verdicts[name]).take(rows)

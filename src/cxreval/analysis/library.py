@@ -37,7 +37,7 @@ T = TypeVar("T")
 BASELINE_CASES = 1_000
 """A baseline is scored on a seeded sample of this size where the run has more cases."""
 
-_METHOD = 1
+_METHOD = 2
 """Raise it with any change to a figure's definition or a digest's shape."""
 _RESULTS_IN_MEMORY = 10
 

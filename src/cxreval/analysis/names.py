@@ -104,6 +104,8 @@ class Names:
             return self.text("finish_run")
         if check.criterion is Criterion.SHARED_CASES:
             return self.text("finish_both")
+        if check.more_cases and check.more_cases == check.more_patients:
+            return self.text("more_patients", patients=check.more_patients)
         if check.more_cases:
             return self.text("more_cases", cases=check.more_cases, patients=check.more_patients)
         if check.more_patients:

@@ -65,6 +65,7 @@ class NoteKind(StrEnum):
     TRUNCATED = "truncated"
     DRAFT_GOLD = "draft_gold"
     RESCORED = "rescored"
+    OTHER_THRESHOLDS = "other_thresholds"
     SHARED_CASES = "shared_cases"
     SAMPLED_BASELINES = "sampled_baselines"
     BASELINE_READER = "baseline_reader"

@@ -5,7 +5,7 @@ from datetime import UTC, datetime
 from importlib.metadata import version
 
 import jinja2
-from msgspec import Struct
+from msgspec import Struct, structs
 
 from cxreval.analysis import decisions, figures, highlights
 from cxreval.analysis.library import Library
@@ -17,6 +17,7 @@ from cxreval.analysis.records import (
     Gate,
     HeatMap,
     Metric,
+    Note,
     Summary,
     Weaknesses,
 )
@@ -44,9 +45,12 @@ class Evidence(Struct, frozen=True):
     exclusions: dict[str, int]
 
 
-def gather(library: Library, sources: Sequence[Source], against: Source | None) -> Evidence:
+def gather(
+    library: Library, sources: Sequence[Source], against: Source | None, notes: tuple[Note, ...]
+) -> Evidence:
     """The run `against` stands in the results for reference. It is not itself judged."""
     comparison = decisions.comparison(library, [against, *sources] if against else sources)
+    comparison = structs.replace(comparison, notes=comparison.notes + notes)
     rows = {row.subject.ref: row for row in comparison.rows}
     runs = [
         RunEvidence(

@@ -119,8 +119,8 @@ def _rates(results: Results, codes: Indices, size: int, metric: Metric) -> list[
 
 
 def confusable(findings: Findings) -> Mask:
-    """Findings that were reported and lost credit. A fully credited synonym is no confusion."""
-    return ~findings.kind.among([VerdictKind.MATCHED, VerdictKind.INVENTED, VerdictKind.DENIED])
+    """Findings that lost credit for what they were called, rather than for their side."""
+    return findings.kind.among([VerdictKind.PARTIAL, VerdictKind.MISSED])
 
 
 def _confusions(findings: Findings) -> tuple[Confusion, ...]:
@@ -145,5 +145,5 @@ def heat_map(runs: Sequence[Weaknesses], facet: Facet) -> HeatMap:
     if order := _NATURAL_ORDER.get(facet):
         rows.sort(key=lambda row: order.index(row.value))
     elif facet.of_findings:
-        rows.sort(key=lambda row: -row.findings)
+        rows.sort(key=lambda row: (not row.value, -row.findings))
     return HeatMap(facet, tuple(run.summary.subject for run in runs), tuple(rows))

@@ -1,6 +1,5 @@
 """Differences, weaknesses, gates and validations as terminal tables."""
 
-from collections.abc import Sequence
 from typing import TYPE_CHECKING
 
 from rich.console import Console
@@ -24,6 +23,9 @@ if TYPE_CHECKING:
     from cxreval.analysis.validation import Validation
 
 _CONFUSIONS = 5
+_ERRORS_WIDTH = 15
+_SLICE_WIDTH = 70
+"""Of a slice's name and figures, which the list of its errors must not squeeze."""
 _STYLES = {
     Decision.PASS: "green",
     Decision.FAIL: "red",
@@ -54,10 +56,12 @@ def show_comparison(out: Console, names: Names, comparison: Comparison) -> None:
     show_notes(out, names, comparison.notes)
 
 
-def show_weaknesses(out: Console, names: Names, found: Weaknesses, slices: Sequence[Slice]) -> None:
+def show_weaknesses(out: Console, names: Names, found: Weaknesses, top: int) -> None:
     summary = found.summary
+    slices = [one for one in found.slices if _is_a_lead(one, summary.cases)][:top]
     title = f"{names.subject(summary.subject)}, run {summary.subject.run}: weakest first"
     table = new_table(title, ["Slice"], ["Cases", "Sensitivity", "Precision", "Errors"])
+    table.columns[-1].max_width = max(_ERRORS_WIDTH, out.width - _SLICE_WIDTH)
     rates = (summary.metrics[Metric.SENSITIVITY], summary.metrics[Metric.PRECISION])
     table.add_row("Overall", f"{summary.cases:,}", *map(_rate, rates), style="bold")
     for one in slices:
@@ -71,7 +75,10 @@ def show_weaknesses(out: Console, names: Names, found: Weaknesses, slices: Seque
         )
     out.print()
     out.print(table)
-    out.print("▼ A 95% interval lies wholly below the overall figure.", style="dim")
+    if any(one.shortfall > 0 for one in slices):
+        out.print("▼ A 95% interval lies wholly below the overall figure.", style="dim")
+    else:
+        out.print("No slice is shown to be weaker than the run as a whole.", style="dim")
     unread = summary.metrics[Metric.UNREAD]
     out.print(
         f"Unread text: {figures.figure(Metric.UNREAD, unread.value if unread else None)}. "
@@ -87,6 +94,11 @@ def show_weaknesses(out: Console, names: Names, found: Weaknesses, slices: Seque
     show_notes(out, names, summary.notes)
 
 
+def _is_a_lead(one: Slice, cases: int) -> bool:
+    """A slice of every case repeats the overall row, and "no region" is nowhere to look."""
+    return bool(one.value) if one.facet.of_findings else one.cases < cases
+
+
 def _rate(found: Estimate | None) -> Text:
     if found is None:
         return Text(figures.ABSENT)
@@ -97,6 +109,7 @@ def _rate(found: Estimate | None) -> Text:
 def show_gate(out: Console, names: Names, gate: Gate) -> None:
     subject = gate.summary.subject
     title = f"{names.subject(subject)}, run {gate.run}, on {subject.dataset_version}"
+    title += f", rubric {subject.rubric}"
     title += f", against run {gate.against.run}" if gate.against else ""
     interval = names.text("interval", confidence=gate.confidence)
     table = new_table(title, ["Criterion"], ["Required", "Result", interval, "Decision"])

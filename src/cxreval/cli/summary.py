@@ -1,9 +1,10 @@
 """Results as terminal tables. Users' and models' words go through `plain`."""
 
 from collections import defaultdict
-from collections.abc import Iterable, Sequence
+from collections.abc import Iterable, Iterator, Sequence
 
 from rich import box
+from rich.cells import cell_len
 from rich.console import Console
 from rich.table import Table
 from rich.text import Text
@@ -17,8 +18,10 @@ from cxreval.workspace import Workspace
 _WORST_CASES = 3
 _REASONS = 3
 _QUOTE_LENGTH = 80
-_LABEL_WIDTH = 18
-_FIGURE_WIDTH = 11
+_LABEL_WIDTH = 23
+_FIGURE_WIDTH = 8
+_INTERVAL_WIDTH = 11
+_WIDEST_HEADING = 24
 
 
 def plain(text: str, style: str = "") -> Text:
@@ -68,16 +71,41 @@ def show_matrix(out: Console, names: Names, rows: Sequence[Summary], *, interval
     subject = rows[0].subject
     title = f"Test set {subject.dataset_version}, rubric {subject.rubric}"
     title += ", with 95% intervals" if intervals else ""
-    columns = max(1, (out.width - _LABEL_WIDTH) // (_FIGURE_WIDTH + 1))
-    for start in range(0, len(rows), columns):
+    for part in _side_by_side(names, rows, intervals, out.width - _LABEL_WIDTH):
+        table = _matrix(names, title, part, intervals)
+        if sum(_width(names, row, intervals) + 2 for row in part) > out.width - _LABEL_WIDTH:
+            table.padding = (0, 0)
         out.print()
-        out.print(_matrix(names, title, rows[start : start + columns], intervals))
+        out.print(table)
+
+
+def _side_by_side(
+    names: Names, rows: Sequence[Summary], intervals: bool, room: int
+) -> Iterator[list[Summary]]:
+    """As many columns as fit at a time. The baselines stay together."""
+    groups = [[row] for row in rows if not row.subject.baseline]
+    part: list[Summary] = []
+    for group in [*groups, [row for row in rows if row.subject.baseline]]:
+        if part and sum(_width(names, row, intervals) + 1 for row in part + group) > room:
+            yield part
+            part = []
+        part += group
+    if part:
+        yield part
+
+
+def _width(names: Names, row: Summary, intervals: bool) -> int:
+    """Enough for any figure, and for the longest word of the heading."""
+    words = printable(names.subject(row.subject)).split()
+    longest = min(max(map(cell_len, words), default=0), _WIDEST_HEADING)
+    return max(longest, _INTERVAL_WIDTH if intervals else _FIGURE_WIDTH)
 
 
 def _matrix(names: Names, title: str, rows: Sequence[Summary], intervals: bool) -> Table:
     table = new_table(title, [""], [names.subject(row.subject) for row in rows])
     for column, row in zip(table.columns[1:], rows, strict=True):
         column.style = "dim" if row.subject.baseline else ""
+        column.width = _width(names, row, intervals)
     for group in figures.METRIC_GROUPS:
         for metric in group:
             table.add_row(names(metric), *(_cell(row, metric, intervals) for row in rows))
@@ -117,14 +145,10 @@ def _show_worst(out: Console, names: Names, row: Summary, worst: Sequence[CaseDe
         out.print(plain(f"  {detail.case.id}  total {score.total:.3f}"))
         grid = Table.grid(padding=(0, 1))
         for error in score.errors[:_REASONS]:
-            reason = plain(error.message)
-            for side, quote in (
-                ("reference", error.reference_quote),
-                ("answer", error.candidate_quote),
-            ):
-                if quote:
-                    reason.append_text(plain(f" {side}: “{_short(quote)}”", "dim"))
-            grid.add_row(Text(f"    -{error.points:.2f}", "red"), reason)
+            grid.add_row(Text(f"    -{error.points:.2f}", "red"), plain(error.message))
+            quotes = {"reference": error.reference_quote, "answer": error.candidate_quote}
+            if said := [f"{side}: “{_short(quote)}”" for side, quote in quotes.items() if quote]:
+                grid.add_row("", plain("  ".join(said), "dim"))
         if (more := len(score.errors) - _REASONS) > 0:
             grid.add_row("", Text(f"and {more} more", "dim"))
         out.print(grid)

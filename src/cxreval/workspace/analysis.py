@@ -8,6 +8,8 @@ from functools import cached_property
 from pathlib import Path
 from typing import TYPE_CHECKING
 
+from msgspec import structs
+
 from cxreval.analysis import decisions, selection, summaries, weaknesses
 from cxreval.analysis.frames import Indices
 from cxreval.analysis.library import Library
@@ -22,11 +24,13 @@ from cxreval.analysis.records import (
     Gate,
     HeatMap,
     Neighbours,
+    Note,
+    NoteKind,
     Summary,
     Trend,
     Weaknesses,
 )
-from cxreval.analysis.sources import Source, find_source, scored_sources
+from cxreval.analysis.sources import Rules, Source, find_source, scored_sources
 from cxreval.domain.cases import Case
 from cxreval.domain.errors import UsageError
 from cxreval.domain.progress import Progress, no_progress
@@ -88,7 +92,8 @@ class Analysis:
     ) -> Gate:
         """By the thresholds of `rubric`, or else of the rubric that the run was scored under."""
         (source,), standard = self._gated([run], against, rubric, progress)
-        return decisions.gate(self._library, source, standard)
+        gate = decisions.gate(self._library, source, standard)
+        return structs.replace(gate, notes=gate.notes + self._outdated(source, rubric))
 
     def report(
         self,
@@ -102,7 +107,8 @@ class Analysis:
         from cxreval.analysis import report
 
         sources, standard = self._gated(runs, against, rubric, progress)
-        evidence = report.gather(self._library, sources, standard)
+        notes = self._outdated(sources[0], rubric)
+        evidence = report.gather(self._library, sources, standard, notes)
         self._home.audit("analysis.report", runs=[source.ref for source in sources])
         return report.render(evidence, self.names(language))
 
@@ -184,6 +190,15 @@ class Analysis:
         normal = baseline is Baseline.ALWAYS_NORMAL
         text = ALWAYS_NORMAL if normal else list_everything(scorer.lexicon)
         return text, [scorer.score(case.reference, text, case.context) for case in cases]
+
+    def _outdated(self, source: Source, rubric: RubricChoice) -> tuple[Note, ...]:
+        """Someone who has just edited the thresholds must not think that they were applied."""
+        if rubric is not None:
+            return ()
+        now = self._workspace.runs.scorer().rubric
+        if self._library.rules(source) == Rules(now.gate, now.compliance):
+            return ()
+        return (Note(NoteKind.OTHER_THRESHOLDS, source.scoring.rubric),)
 
     def _source(self, run: str) -> Source:
         with self._home.database.read() as connection:

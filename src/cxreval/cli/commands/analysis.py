@@ -85,7 +85,7 @@ def weaknesses(
             if as_json:
                 emit({"run": one.summary.subject.run, **msgspec.structs.asdict(one)})
             else:
-                show_weaknesses(console(), workspace.analysis.names(), one, one.slices[:top])
+                show_weaknesses(console(), workspace.analysis.names(), one, top)
 
 
 @app.command()
