@@ -1,3 +1,3 @@
 """The newest migration. A test keeps this in step with `versions/`."""
 
-HEAD = "f196dda7807f"
+HEAD = "75bd3b764309"

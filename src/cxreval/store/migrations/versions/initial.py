@@ -3,7 +3,7 @@
 import sqlalchemy as sa
 from alembic import op
 
-revision = "f196dda7807f"
+revision = "75bd3b764309"
 down_revision = None
 
 
@@ -76,7 +76,8 @@ def upgrade() -> None:
     op.create_table(
         "paces",
         sa.Column("model", sa.Text(), nullable=False),
-        sa.Column("next_start", sa.Double(), nullable=False),
+        sa.Column("last_start", sa.Double(), nullable=False),
+        sa.Column("paused_until", sa.Double(), nullable=False),
         sa.PrimaryKeyConstraint("model", name=op.f("pk_paces")),
         info={"transient": True},
     )
@@ -313,7 +314,7 @@ def upgrade() -> None:
         sa.Column("spent", sa.Double(), nullable=False),
         sa.Column("dearest", sa.Double(), nullable=True),
         sa.Column("reason", sa.Text(), nullable=False),
-        sa.Column("fault", sa.Boolean(), nullable=False),
+        sa.Column("exit_status", sa.Integer(), nullable=False),
         sa.Column("queued_at", sa.DateTime(timezone=True), nullable=False),
         sa.Column("attended_at", sa.DateTime(timezone=True), nullable=True),
         sa.ForeignKeyConstraint(
