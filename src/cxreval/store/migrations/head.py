@@ -1,3 +1,3 @@
 """The newest migration. A test keeps this in step with `versions/`."""
 
-HEAD = "75bd3b764309"
+HEAD = "5df9f5cee934"
