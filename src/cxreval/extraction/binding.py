@@ -9,7 +9,7 @@ from cxreval.extraction import devices, sharing
 from cxreval.extraction.mentions import Mention, Named, changed, compose, parts_of, subjects
 from cxreval.extraction.phrases import LISTED, PLACE, QUALITY, STATEMENT, Phrase
 from cxreval.extraction.scope import ABSENT, PRESENT, IsPlain
-from cxreval.extraction.traits import Traits, ratio, read_traits
+from cxreval.extraction.traits import Traits, enlargement, ratio, read_traits
 from cxreval.lexicon import Lexicon
 from cxreval.lexicon import roles as r
 from cxreval.lexicon.entries import System, related
@@ -18,7 +18,6 @@ _TRAITS = PLACE | QUALITY | r.ANATOMY
 _NOT_ONLY_A_NAME = PLACE | QUALITY | r.STATE | r.NORMAL
 NO_TRAITS = Traits()
 """Shared by the many denials that say nothing more, and never changed."""
-_LARGEST_NORMAL_RATIO = 0.52
 _MAX_PENDING = 16
 _OPPOSITE: dict[Side | None, Side] = {Side.LEFT: Side.RIGHT, Side.RIGHT: Side.LEFT}
 
@@ -156,12 +155,17 @@ class Binder:
 
     def _ratio(self, phrase: Phrase) -> None:
         phrase.understood = True
-        if (value := ratio(phrase)) is not None:
-            assertion = PRESENT if value > _LARGEST_NORMAL_RATIO else ABSENT
-            # The words for the heart's size outrank the figure: infants' ratios run higher.
-            if not any(m.concept.system is System.HEART for m in self.mentions[-4:]):
-                concept = self._lexicon.concepts["cardiomegaly"]
-                self.mentions.append(Mention(concept, assertion, phrase, Traits(), False, True))
+        if (value := ratio(phrase)) is None:
+            return
+        concept, grade = self._lexicon.concepts["cardiomegaly"], enlargement(value)
+        said = [mention for mention in self.mentions[-4:] if mention.concept.system is System.HEART]
+        # The words for the heart's size outrank the figure: infants' ratios run higher.
+        for mention in said:
+            if mention.concept is concept and mention.assertion is not ABSENT:
+                mention.traits.severity = mention.traits.severity or grade
+        if not any(m.concept.category is concept.category for m in said):
+            assertion, traits = PRESENT if grade else ABSENT, Traits(severity=grade)
+            self.mentions.append(Mention(concept, assertion, phrase, traits, False, True))
 
     def _nameless(self, phrase: Phrase, traits: Traits) -> None:
         mask = phrase.mask
@@ -259,7 +263,7 @@ class Binder:
         if phrase.assertion is ABSENT:
             stays = traits.change not in (None, Change.NEW)
             traits = Traits(change=Change.STABLE if stays else None)
-        elif not phrase.joint & r.COLON and not self._is_plain(phrase):
+        elif not (phrase.joint & r.COLON or self._is_sure(last, phrase)):
             traits = self._certain_part(last, phrase, traits)
             if traits == NO_TRAITS:
                 return
@@ -289,10 +293,15 @@ class Binder:
         if (
             traits.side
             and last.traits.side not in (None, traits.side)
-            and not self._is_plain(phrase)
+            and not self._is_sure(last, phrase)
         ):
             return False
         return self._same_sentence or not (traits.parts and traits.change)
+
+    def _is_sure(self, last: Mention, phrase: Phrase) -> bool:
+        """Whether a clause has no unknown word, or goes on from "at the right and"."""
+        goes_on = phrase.joint == r.AND and last.phrase.tokens[-1][0].role == r.SIDE
+        return (goes_on and phrase.tokens[0][0].role == r.SIDE) or self._is_plain(phrase)
 
 
 def _side_of(traits: Traits) -> Side | None:

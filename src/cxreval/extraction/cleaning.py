@@ -58,7 +58,9 @@ _REPLACEMENTS = {
     "closing": "\n",
 }
 # On the original text, whose case tells a wrapped line from a new one.
-_WRAP = re.compile(r"(?<=[A-Za-z0-9,])[ ]?\r?\n[ ]?(?=[a-z]|\d+(?:\.\d+)? ?[cm]m|[A-Z]{2,4}[ .,])")
+_WRAP = re.compile(
+    r"(?<=[A-Za-z0-9,])[ ]?\r?\n[ ]?(?=[a-z]|\d+(?:\.\d+)? ?[cm]m|[A-Z]{2,4}[ .,])(?![\w ]{2,24}:)"
+)
 # Some systems start every line with one space, and wrap in the middle of a sentence.
 _INDENTED_WRAP = re.compile(r"(?<=[A-Za-z0-9,])[ ]?\r?\n (?=[A-Za-z])(?![A-Z /]{3,40}:)")
 _CELL = re.compile(r"^\|?([^|\n]*)\||\|", re.MULTILINE)

@@ -11,9 +11,10 @@ MALPOSITIONED = "malpositioned"
 TO_REPOSITION = "to_reposition"
 _TIP = "tip"
 _COILED = "coiled"
-_WRONG = frozenset((MALPOSITIONED, TO_REPOSITION, "displaced", "broken"))
+_MOVED = "displaced"
+_WRONG = frozenset((MALPOSITIONED, TO_REPOSITION, "broken"))
 OF_DEVICES_ALONE = frozenset((WELL_PLACED, MALPOSITIONED, TO_REPOSITION, _TIP, _COILED))
-_POSITION = _WRONG | OF_DEVICES_ALONE
+_POSITION = _WRONG | OF_DEVICES_ALONE | {_MOVED}
 
 
 def speaks_of_position(traits: Traits) -> bool:
@@ -59,7 +60,9 @@ def judge(
     sites = [key for key in said if lexicon.descriptors[key].axis == "site"]
     site = sites[-1] if sites else None
     verdict = None
-    if not _WRONG.isdisjoint(said):
+    # A tube that was moved, and now lies where it should, is not displaced.
+    settled = WELL_PLACED in said or site in device.right_sites
+    if not _WRONG.isdisjoint(said) or (_MOVED in said and not settled):
         verdict = MALPOSITIONED
     elif WELL_PLACED in said:
         verdict = WELL_PLACED

@@ -1,28 +1,26 @@
 """The reader: one pass over a report's sentences."""
 
 import re
-from bisect import bisect_left
 
 from cxreval.domain.errors import InputError
 from cxreval.domain.facts import Assertion, Fact, Reading, Span
 from cxreval.extraction import devices, phrases, scope
 from cxreval.extraction.binding import NO_TRAITS, Binder
 from cxreval.extraction.cleaning import HAN, Cleaned
+from cxreval.extraction.labels import statements
 from cxreval.extraction.layout import Layout, Sentence
 from cxreval.extraction.linking import link
 from cxreval.extraction.phrases import PLACE, Phrase
 from cxreval.extraction.refining import facts_of
-from cxreval.extraction.tokens import START, Token, scan, unknown_words
+from cxreval.extraction.tokens import Token, scan, unknown_words
 from cxreval.lexicon import Lexicon
 from cxreval.lexicon import roles as r
 from cxreval.lexicon.entries import Section, System
-from cxreval.lexicon.roles import Term
 
 MAX_CHARACTERS = 2_000_000
 
 _HAN = re.compile(f"[{HAN}]")
 _CONTENT = re.compile(rf"[a-z0-9{HAN}](?:.*[a-z0-9{HAN}%?])?", re.DOTALL)
-_COLON = Term(r.COLON)
 _BY_SECTION = {Section.NEGATIVES: Assertion.ABSENT, Section.DIFFERENTIAL: Assertion.POSSIBLE}
 _MAX_WORDS_OF_A_DIAGNOSIS = 8
 
@@ -53,27 +51,8 @@ class _Report:
 
     def reading(self) -> Reading:
         sentences = Layout(self._text, self._lexicon).sentences
-        tokens = scan(self._text, self._lexicon)
-        label: list[Token] = []
-        asked: Sentence | None = None
-        done = 0
-        for number, sentence in enumerate(sentences):
-            first = bisect_left(tokens, sentence.start, done, key=START)
-            done = bisect_left(tokens, sentence.end, first, key=START)
-            own = tokens[first:done]
-            if (
-                sentence.is_label
-                and number + 1 < len(sentences)
-                and sentences[number + 1].under_label
-            ):
-                label, asked = [*own, (_COLON, sentence.end, sentence.end)], sentence
-                continue
-            if label and sentence.under_label and asked:
-                self._sentence(label + own, asked.start, sentence, number)
-                # A place heads every line below it, and a finding only the first.
-                label = [] if any(t.role & phrases.STATEMENT for t, _, _ in label) else label
-            else:
-                self._sentence(own, sentence.start, sentence, number)
+        for statement in statements(sentences, scan(self._text, self._lexicon)):
+            self._sentence(*statement)
         all_clear = self._binder.all_clear
         return Reading(
             self._facts(),

@@ -8,14 +8,20 @@ from cxreval.extraction.cleaning import HAN
 from cxreval.lexicon import Lexicon
 from cxreval.lexicon.compiled import GAP_MARK, STOP_MARK
 from cxreval.lexicon.entries import Section
-from cxreval.lexicon.roles import FINDING, SIDE
+from cxreval.lexicon.roles import DENY, FINDING, NORMAL, SIDE, VERB
 
 _MAX_LABEL = 60
+_MAX_HEADER = 160
+_REPORTING = {SIDE, VERB, NORMAL}
 _LOWEST_LEVEL = 8
+# It opens with one set of characters, which the engine can search for quickly.
 _BOUNDARY = re.compile(
-    # It opens with one set of characters, which the engine can search for quickly.
-    rf"[:;。!①-⑳?.{GAP_MARK}](?:(?<=\?)\?*|(?<!\.)|(?:(?!\d)|(?<![\d ]\.))"
-    r"(?<!\bvs\.)(?<!\b[ei]\.[ge]\.)(?<!\b[ei]\.)(?<!approx\.))"
+    rf"""[:;。!①-⑳?.{GAP_MARK}](?:
+        (?<![.?])
+      | (?<=[\w)%]\?)\?* | (?<=\?)(?!\w)\?*  # But "?pneumonia" is a hedge.
+      | (?<=\.)(?:(?!\d)|(?<![\d ]\.))(?<!\bvs\.)(?<!\b[ei]\.[ge]\.)(?<!\b[ei]\.)(?<!approx\.)
+    )""",
+    re.VERBOSE,
 )
 _BULLET = re.compile(r" *(?:[-+•·>]|\(?\d{1,2}[.)、](?!\d)|[①-⑳])")
 _FULL_STOP = re.compile(rf"[.。:{STOP_MARK}]")
@@ -51,7 +57,7 @@ class Layout:
         self._lexicon = lexicon
         self._block = self._lasting = Section.FINDINGS
         self._level = _LOWEST_LEVEL
-        self._labelled = self._filled = self._paused = False
+        self._labelled = self._filled = self._paused = self._headed = False
         start = 0
         for line in text.split("\n"):
             if not _LETTER.search(line):
@@ -83,7 +89,7 @@ class Layout:
     def _enter(self, section: Section, level: int) -> None:
         self._block, self._level = section, level
         if section in _LASTING:
-            self._lasting = section
+            self._lasting, self._headed = section, True
 
     def _end_list(self, line: str) -> None:
         """A blank line ends what a label or a lesser heading began, unless the list goes on."""
@@ -100,11 +106,18 @@ class Layout:
             if mark == ":" or mark == GAP_MARK:
                 start, section = self._inline_heading(start, match.start(), section, mark)
                 continue
+            if mark[0] == "?" and self._answered(after, end):
+                continue
             self._add(start, after if mark[0] == "?" else after - 1, section)
             start = after
             if section is Section.PREAMBLE and mark != ";" and self._runs_on(start, end):
                 section = self._lasting
         self._add(start, end, section)
+
+    def _answered(self, start: int, end: int) -> bool:
+        """As in "Pneumothorax? No."."""
+        answer = _BOUNDARY.split(self._text[start : min(end, start + _MAX_LABEL)], 1)[0]
+        return [term.role for term, _, _ in self._lexicon.terms.find(answer)] == [DENY]
 
     def _runs_on(self, start: int, end: int) -> bool:
         """Whether the report itself follows a history on its line, with no heading of its own."""
@@ -134,10 +147,16 @@ class Layout:
         ), section
 
     def _drop_header(self, end: int) -> None:
-        """A short line above the findings, with no full stop, is the request: 急诊DR 排除气胸."""
-        if end <= _MAX_LABEL and self._lasting is Section.FINDINGS:
-            header = self._text[:end]
-            if header.endswith("\n") and not _FULL_STOP.search(header):
+        """Short lines above the findings are the request, unless they say what the film shows."""
+        if not self.sentences or end > _MAX_HEADER or self._lasting is not Section.FINDINGS:
+            return
+        header = self._text[:end]
+        if header.rstrip(" ").endswith("\n") and not self._headed:
+            roles = {term.role for term, _, _ in self._lexicon.terms.find(header)}
+            if (
+                not (_FULL_STOP.search(header) or len(header) > _MAX_LABEL)
+                or not roles & _REPORTING
+            ):
                 self.sentences.clear()
 
     def _placed(self, label: str) -> bool:

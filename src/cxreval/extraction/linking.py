@@ -1,59 +1,85 @@
 """What facts say about one another, across a whole report."""
 
+from collections.abc import Iterable
+
 from msgspec.structs import replace
 
-from cxreval.domain.facts import Assertion, Fact, Side
+from cxreval.domain.facts import Fact, Side
+from cxreval.extraction.scope import ABSENT
 from cxreval.extraction.sharing import UNSIDED
 from cxreval.lexicon import Lexicon
-from cxreval.lexicon.entries import CHEST, Laterality, System
+from cxreval.lexicon.entries import CHEST, Concept, Laterality, System
 
 _REACH = 24
 """How many findings away a diagnosis looks. It keeps the time linear."""
+_IN_A_TITLE = 2
 
 
 def link(facts: list[Fact], interpreting: set[int], lexicon: Lexicon) -> None:
     """`interpreting` has the facts that are offered as an explanation, as by 考虑 or "likely"."""
-    stated = [index for index, fact in enumerate(facts) if fact.assertion is not Assertion.ABSENT]
+    stated = [index for index, fact in enumerate(facts) if fact.assertion is not ABSENT]
     if len(stated) < 2:
         return
     for at, index in enumerate(stated):
         earlier, later = stated[max(0, at - _REACH) : at], stated[at + 1 : at + _REACH]
-        fact = _in_company(facts[index], [facts[n] for n in earlier + later], lexicon)
-        signs = lexicon.signs[fact.concept]
-        explained = [n for n in earlier if facts[n].concept in signs and _may_meet(fact, facts[n])]
-        tied = fact.in_conclusion or index in interpreting
-        if explained and not fact.in_conclusion:
-            explained = [n for n in explained if facts[n].sentence == facts[explained[-1]].sentence]
-        if explained and tied:
-            fact = replace(fact, explains=explained[-1])
+        fact = facts[index]
         concept = lexicon.concepts[fact.concept]
+        if concept.beside:
+            fact = _in_company(fact, [facts[n] for n in earlier + later], lexicon)
+            concept = lexicon.concepts[fact.concept]
+        tied = fact.in_conclusion or index in interpreting
+        signs = _signs(fact, facts, earlier, lexicon)
+        if signs and tied:
+            fact = replace(fact, explains=signs[-1])
         if fact.side is None and concept.laterality not in UNSIDED:
-            sources = _sources(
-                fact, facts, earlier, explained if tied or concept.system is System.LUNG else []
-            )
-            if not sources and concept.laterality is Laterality.DIFFUSE:
-                sources = [
-                    n
-                    for n in later
-                    if facts[n].concept in signs and facts[n].side is Side.BILATERAL
-                ]
-            if not sources and index in interpreting and signs and concept.system is System.LUNG:
-                sources = [
-                    n for n in earlier[-1:] if lexicon.concepts[facts[n].concept].system in CHEST
-                ]
-            if sides := {facts[n].side for n in sources} - {None}:
-                fact = replace(fact, side=Side.BILATERAL if len(sides) > 1 else sides.pop())
+            own = [facts[n] for n in signs] if tied or concept.system is System.LUNG else []
+            before, after = [facts[n] for n in earlier], [facts[n] for n in later]
+            side = _from_before(fact, own, before) or _from_signs_after(concept, at, after, lexicon)
+            if not side and index in interpreting:
+                side = _from_last(concept, before, lexicon)
+            fact = replace(fact, side=side) if side else fact
         facts[index] = fact
 
 
-def _sources(fact: Fact, facts: list[Fact], earlier: list[int], explained: list[int]) -> list[int]:
-    """The facts that give a side to one that has none: its signs, or its own earlier mention."""
-    together = [n for n in explained if facts[n].sentence == fact.sentence and facts[n].side]
+def _signs(fact: Fact, facts: list[Fact], earlier: list[int], lexicon: Lexicon) -> list[int]:
+    """What it can explain: in the conclusion anything, and elsewhere the latest sentence's."""
+    if not (earlier and (signs := lexicon.signs[fact.concept])):
+        return []
+    found = [n for n in earlier if facts[n].concept in signs and _may_meet(fact, facts[n])]
+    if found and not fact.in_conclusion:
+        return [n for n in found if facts[n].sentence == facts[found[-1]].sentence]
+    return found
+
+
+def _from_before(fact: Fact, signs: list[Fact], before: list[Fact]) -> Side | None:
+    """The side of its signs, or of its own earlier mention."""
     return (
-        together
-        or [n for n in earlier if facts[n].concept == fact.concept and facts[n].side]
-        or explained
+        _side_of(sign for sign in signs if sign.sentence == fact.sentence)
+        or _side_of(other for other in before if other.concept == fact.concept)
+        or _side_of(signs)
     )
+
+
+def _from_signs_after(
+    concept: Concept, place: int, after: list[Fact], lexicon: Lexicon
+) -> Side | None:
+    """A title names the disease before its signs."""
+    signs = lexicon.signs[concept.id]
+    if concept.laterality is Laterality.DIFFUSE:
+        return _side_of(f for f in after if f.concept in signs and f.side is Side.BILATERAL)
+    return _side_of(f for f in after if f.concept in signs) if place < _IN_A_TITLE else None
+
+
+def _from_last(concept: Concept, before: list[Fact], lexicon: Lexicon) -> Side | None:
+    """A disease of the lung, offered for a finding that is not listed among its signs."""
+    if not (before and concept.signs and concept.system is System.LUNG):
+        return None
+    return before[-1].side if lexicon.concepts[before[-1].concept].system in CHEST else None
+
+
+def _side_of(facts: Iterable[Fact]) -> Side | None:
+    sides = {fact.side for fact in facts if fact.side}
+    return Side.BILATERAL if len(sides) > 1 else next(iter(sides), None)
 
 
 def _in_company(fact: Fact, others: list[Fact], lexicon: Lexicon) -> Fact:

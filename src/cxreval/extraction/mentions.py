@@ -194,6 +194,10 @@ def _unaided(
             return []
         if not state.change and (concept := lexicon.formed.get((system.value, state.id))):
             return [(concept, phrase)] if system is System.PLEURA or state.alone else []
+    if traits.regions and not traits.parts and not state.change and not phrase.mask & r.THING:
+        concept = lexicon.formed.get((System.LUNG.value, state.id))
+        if concept and concept.generic:
+            return [(concept, phrase)]  # The bases are hazy.
     if not state.alone:
         return []
     concept = lexicon.concepts[state.alone]

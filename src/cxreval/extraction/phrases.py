@@ -41,6 +41,8 @@ def split(tokens: list[Token], start: int, end: int) -> list[Phrase]:
         elif role & _JOINTS:
             if role == r.GAP and not mask & STATEMENT:
                 continue
+            if role == r.WITH and index > first and _opens(tokens[index - 1], joint):
+                continue
             if index > first or token_start > start + 1:
                 phrases.append(Phrase(start, token_start, joint, mask, tokens[first:index]))
                 joint = 0
@@ -57,6 +59,12 @@ def split(tokens: list[Token], start: int, end: int) -> list[Phrase]:
     if first < len(tokens) or end > start + 1:
         phrases.append(Phrase(start, end, joint, mask, tokens[first:]))
     return phrases
+
+
+def _opens(before: Token, joint: int) -> bool:
+    """Whether a cue still waits for its finding: "no associated effusion", 考虑继发感染."""
+    role = before[0].role
+    return role == r.DENY or (role == r.HEDGE and joint != r.TOUCH)
 
 
 def _modifiers_start(tokens: list[Token], first: int, head: int) -> int:

@@ -10,7 +10,7 @@ from cxreval.extraction.phrases import LISTED, PLACE, Phrase
 from cxreval.extraction.scope import ABSENT
 from cxreval.lexicon import Lexicon
 from cxreval.lexicon import roles as r
-from cxreval.lexicon.entries import Laterality, related
+from cxreval.lexicon.entries import Laterality, System, related
 
 ELSEWHERE = "elsewhere"
 UNSIDED = (Laterality.MIDLINE, Laterality.OWN)
@@ -125,7 +125,8 @@ def _from_earlier(mention: Mention, before: Mention, chinese: bool) -> None:
         diffuse = mention.concept.laterality is Laterality.DIFFUSE
         traits.parts = parts if parts or diffuse else earlier.parts
     elif not traits.side and not (traits.plural or mention.plural):
-        traits.side = earlier.side
+        one_of_them = mention.concept.system is System.DEVICE and earlier.side is Side.BILATERAL
+        traits.side = None if one_of_them else earlier.side
 
 
 def _share_change(mention: Mention, before: Mention) -> None:

@@ -9,8 +9,11 @@ from cxreval.lexicon import roles as r
 from cxreval.lexicon.entries import CHEST, Anatomy, Level
 
 _BESIDE_A_LEVEL = r.SIDE | r.LEVEL | r.ANATOMY
+_IN_A_RANGE = r.NUMBER | r.VIA
 _SHARES = ((50, Severity.SEVERE), (25, Severity.MODERATE), (0, Severity.MILD))
 """By how much of a lung is compressed, in hundredths."""
+_RATIOS = ((0.60, Severity.SEVERE), (0.55, Severity.MODERATE), (0.52, Severity.MILD))
+"""How enlarged a heart is, above each cardiothoracic ratio."""
 
 
 class Traits(Struct, gc=False):
@@ -70,14 +73,15 @@ def read_traits(phrase: Phrase) -> Traits:
             _note_anatomy(traits, term.value, term.plural, landmark)
             traits.side = traits.side or term.side
         elif role == r.SIDE:
-            _note_side(traits, term.value, landmark or _names_a_neighbour(tokens, index))
+            if not _is_a_count(tokens, index):
+                _note_side(traits, term.value, landmark or _names_a_neighbour(tokens, index))
         elif role == r.SEVERITY:
             if not (traits.severity or _grades_a_change(phrase, index)):
                 traits.severity = term.value
         elif role == r.DESCRIPTOR:
             traits.descriptors += (term.value.id,)
         elif role & (r.OVER | r.VIA):
-            landmark = True
+            landmark = not (traits.ribs and role == r.VIA)
         elif role & _RARER:
             _note_rarer(traits, phrase, index)
     return traits
@@ -147,6 +151,15 @@ def _note_side(traits: Traits, side: Side, secondary: bool) -> None:
         traits.side = Side.BILATERAL
 
 
+def _is_a_count(tokens: list[Token], index: int) -> bool:
+    """两 and 双 mean both sides only right before a place or a finding: not in 两条 or 双向."""
+    side, start, end = tokens[index]
+    if end - start > 1 or side.value is not Side.BILATERAL:
+        return False
+    following = tokens[index + 1 : index + 2]
+    return not any(at == end and term.role != r.UNIT for term, at, _ in following)
+
+
 def _names_a_neighbour(tokens: list[Token], index: int) -> bool:
     """Whether a side is that of a vessel or the like, and so not the finding's."""
     following = tokens[index + 1][0] if index + 1 < len(tokens) else None
@@ -170,7 +183,11 @@ def _note_number(traits: Traits, tokens: list[Token], index: int) -> None:
     numbers = tokens[index][0].value
     unit, start, _ = tokens[min(index + 1, len(tokens) - 1)]
     if unit.role != r.UNIT or start - tokens[index][2] > 1:
-        traits.ribs += tuple(n for n in numbers if n.is_integer() and 1 <= n <= 12)
+        ribs = tuple(n for n in numbers if n.is_integer() and 1 <= n <= 12)
+        # With no "and" or comma between them, two numbers are a range: "fifth to seventh".
+        if len(traits.ribs) == len(ribs) == 1 and tokens[index - 1][0].role & _IN_A_RANGE:
+            traits.ribs += tuple(map(float, range(int(traits.ribs[0]) + 1, int(ribs[0]))))
+        traits.ribs += ribs
     elif unit.value in ("percent", "tenth"):
         share = max(numbers) * r.UNITS[unit.value]
         traits.severity = next(level for least, level in _SHARES if share >= least)
@@ -185,3 +202,7 @@ def ratio(phrase: Phrase) -> float | None:
     value = numbers[-1] if numbers else 0.0
     value = value / 100 if value > 1 else value
     return value if 0.25 < value < 0.95 else None
+
+
+def enlargement(heart_to_chest: float) -> Severity | None:
+    return next((grade for least, grade in _RATIOS if heart_to_chest > least), None)
