@@ -14,6 +14,7 @@ from cxreval.analysis.records import (
     Pair,
     Summary,
 )
+from cxreval.analysis.regression import regression_check
 from cxreval.analysis.sources import Source
 from cxreval.analysis.summaries import told_apart
 
@@ -44,6 +45,9 @@ def gate(library: Library, source: Source, against: Source | None) -> Gate:
     checks = [*gates.run_checks(rows[0], results, rules.gate, rules.compliance.fail_gate)]
     if against:
         checks += gates.loss_checks(results, library.results(against), against.ref, rules.gate)
+    if against and (promoted := library.promoted(source)):
+        margin = rules.gate.regression_margin
+        checks.append(regression_check(results, library.results(against), promoted, margin))
     decision, more_cases = gates.overall(checks)
     return Gate(
         run=source.run.name,

@@ -24,7 +24,7 @@ METRIC_GROUPS = (
 """Every metric, in the order in which tables show them."""
 
 _HEADLINE = (Metric.TOTAL, Metric.SENSITIVITY, Metric.CRITICAL_SENSITIVITY)
-_COUNTS = (Criterion.PHI, Criterion.INAPPROPRIATE, Criterion.OVERCONFIDENT)
+_COUNTS = (Criterion.PHI, Criterion.INAPPROPRIATE, Criterion.OVERCONFIDENT, Criterion.REGRESSION)
 
 
 def percent(value: float, sign: str = "") -> str:

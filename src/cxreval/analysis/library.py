@@ -29,7 +29,7 @@ from cxreval.domain.references import reference_text
 from cxreval.domain.replies import Outcome
 from cxreval.domain.runs import Scoring
 from cxreval.domain.scores import Score
-from cxreval.store import answers, datasets, digests, results, scorings, versions
+from cxreval.store import answers, datasets, digests, regression_sets, results, scorings, versions
 from cxreval.store.database import Database
 
 T = TypeVar("T")
@@ -67,6 +67,11 @@ class Library:
             while version.parent_id is not None and not version.origin.exclusions:
                 version = datasets.version_by_id(connection, version.parent_id)
         return version.origin.exclusions
+
+    def promoted(self, source: Source) -> list[str]:
+        """The ids in the regression set of the run's test set."""
+        with self._database.read() as connection:
+            return regression_sets.case_ids(connection, self.dataset(source))
 
     def subject(self, source: Source) -> Subject:
         return subject_of(source, self.dataset(source))

@@ -26,6 +26,7 @@ from cxreval.domain.scores import VerdictKind
 if TYPE_CHECKING:
     from cxreval.lexicon import Lexicon
 
+_MOST_NAMED = 10
 _VALUE_KINDS: dict[Facet, type[StrEnum]] = {
     Facet.CATEGORY: Category,
     Facet.PRIORITY: Priority,
@@ -97,7 +98,11 @@ class Names:
         return ", ".join(f"{self(kind)} {n:,}" for n, kind in sorted(counts, reverse=True) if n)
 
     def advice(self, check: Check) -> str:
-        """What would decide a criterion that lacks evidence."""
+        """What would decide a criterion that lacks evidence, or which promoted cases fail it."""
+        if ids := check.case_ids:
+            named = ", ".join([*ids[:_MOST_NAMED], "…"] if len(ids) > _MOST_NAMED else ids)
+            failed = check.decision is Decision.FAIL
+            return self.text("regressed" if failed else "untested", cases=named)
         if check.decision is not Decision.INSUFFICIENT:
             return ""
         if check.criterion in (Criterion.COMPLETE, Criterion.FAILURES):

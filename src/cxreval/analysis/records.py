@@ -273,6 +273,7 @@ class Criterion(StrEnum):
     TOTAL_LOSS = "total_loss"
     CRITICAL_SENSITIVITY_LOSS = "critical_sensitivity_loss"
     HIGH_SENSITIVITY_LOSS = "high_sensitivity_loss"
+    REGRESSION = "regression"
 
     @property
     def is_loss(self) -> bool:
@@ -339,6 +340,8 @@ class Check(Struct, frozen=True, kw_only=True):
     has none of them yet, it is the fewest that a faultless model would need."""
     cases: CaseFilter | None = None
     """The answers that count against it."""
+    case_ids: tuple[str, ...] = ()
+    """The promoted cases that regressed, or failing that, those that a run has not answered."""
 
 
 class Gate(Struct, frozen=True, kw_only=True):

@@ -21,6 +21,10 @@ class NotFoundError(UsageError):
     """No test set, run, model or other record has that name."""
 
 
+class ConflictError(CxrevalError):
+    """Someone else has changed it since the caller looked, so nothing was saved."""
+
+
 class MissingExtraError(UsageError):
     """A feature needs an optional part of the installation."""
 

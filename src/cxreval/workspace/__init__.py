@@ -13,14 +13,22 @@ if TYPE_CHECKING:
     from cxreval.workspace.accounts import Accounts
     from cxreval.workspace.analysis import Analysis
     from cxreval.workspace.audit import Audit
+    from cxreval.workspace.backups import Backups
+    from cxreval.workspace.coaching import Coaching
     from cxreval.workspace.compliance import Compliance
     from cxreval.workspace.datasets import Datasets
     from cxreval.workspace.gold import GoldStandards
     from cxreval.workspace.images import Images
     from cxreval.workspace.models import Models
+    from cxreval.workspace.monitoring import Monitoring
+    from cxreval.workspace.patients import Patients
+    from cxreval.workspace.probes import Probes
     from cxreval.workspace.prompts import Prompts
     from cxreval.workspace.readers import Readers
+    from cxreval.workspace.regression import RegressionSets
+    from cxreval.workspace.review import Reviews
     from cxreval.workspace.rubrics import Rubrics
+    from cxreval.workspace.rule_changes import RuleChanges
     from cxreval.workspace.runs import Runs
     from cxreval.workspace.sign_in import SignIn
     from cxreval.workspace.storage import Storage
@@ -129,6 +137,54 @@ class Workspace:
         from cxreval.workspace.storage import Storage
 
         return Storage(self.home)
+
+    @cached_property
+    def review(self) -> Reviews:
+        from cxreval.workspace.review import Reviews
+
+        return Reviews(self)
+
+    @cached_property
+    def regression(self) -> RegressionSets:
+        from cxreval.workspace.regression import RegressionSets
+
+        return RegressionSets(self)
+
+    @cached_property
+    def probes(self) -> Probes:
+        from cxreval.workspace.probes import Probes
+
+        return Probes(self)
+
+    @cached_property
+    def rule_changes(self) -> RuleChanges:
+        from cxreval.workspace.rule_changes import RuleChanges
+
+        return RuleChanges(self)
+
+    @cached_property
+    def coaching(self) -> Coaching:
+        from cxreval.workspace.coaching import Coaching
+
+        return Coaching(self)
+
+    @cached_property
+    def patients(self) -> Patients:
+        from cxreval.workspace.patients import Patients
+
+        return Patients(self.home)
+
+    @cached_property
+    def backups(self) -> Backups:
+        from cxreval.workspace.backups import Backups
+
+        return Backups(self.home)
+
+    @cached_property
+    def monitoring(self) -> Monitoring:
+        from cxreval.workspace.monitoring import Monitoring
+
+        return Monitoring(self.home)
 
     def close(self) -> None:
         self.home.close()

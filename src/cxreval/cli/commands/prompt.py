@@ -5,9 +5,11 @@ from typing import Annotated
 
 import typer
 
+from cxreval.cli import coaching
 from cxreval.cli.output import JsonOption, console, emit, tell
 
 app = typer.Typer(name="prompt", help="Manage versioned prompts.", no_args_is_help=True)
+app.add_typer(coaching.app)
 
 _SHOWN_DIGITS = 8
 

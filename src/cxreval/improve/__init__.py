@@ -1,0 +1,1 @@
+"""From findings to the next model: review, rule changes, harder tests and better prompts."""

@@ -1,0 +1,290 @@
+"""Review: the queue of doubtful answers, reviewers' decisions, and draft gold."""
+
+from __future__ import annotations
+
+from collections.abc import Iterable, Mapping
+from typing import TYPE_CHECKING
+
+import sqlalchemy as sa
+from msgspec import Struct
+
+from cxreval.compliance.examples import Example
+from cxreval.domain.cases import Case, DatasetVersion, GoldStatus
+from cxreval.domain.errors import ConflictError, NotFoundError, UsageError
+from cxreval.domain.flags import FlagKind
+from cxreval.domain.references import Reference
+from cxreval.domain.regression import guarded_name
+from cxreval.domain.reviews import Reason, Review
+from cxreval.domain.rubrics import ReviewRules
+from cxreval.domain.runs import Run, ScoredAnswer, Scoring
+from cxreval.domain.versions import content_hash
+from cxreval.improve import corrections, queue, rulings
+from cxreval.improve.queue import QueuePage, Status
+from cxreval.improve.rulings import Correction, Decision
+from cxreval.store import answers, datasets, regression_sets, reviews, runs, scorings, versions
+from cxreval.store.database import take_turns
+from cxreval.store.tables import now
+
+if TYPE_CHECKING:
+    from cxreval.workspace import Workspace
+
+
+class ReviewItem(Struct, frozen=True, kw_only=True):
+    """An answer, with all that a reviewer needs to decide on it."""
+
+    run: Run
+    scoring: Scoring
+    answer: ScoredAnswer
+    reasons: tuple[Reason, ...]
+    case: Case
+    """As it was scored."""
+    dataset: DatasetVersion
+    """The newest version of the test set."""
+    current: Case | None
+    """The case in that version, which is the one to correct."""
+    reviews: tuple[Review, ...]
+    """Oldest first."""
+
+
+class DraftPage(Struct, frozen=True):
+    dataset: DatasetVersion
+    cases: tuple[Case, ...]
+    count: int
+    offset: int
+
+
+class _Thresholds(Struct, frozen=True):
+    review: ReviewRules
+
+
+class Reviews:
+    """Any scored answer can be reviewed, whether or not it is in the queue."""
+
+    def __init__(self, workspace: Workspace) -> None:
+        self._workspace = workspace
+        self._home = workspace.home
+
+    def queue(
+        self,
+        run: str | None = None,
+        *,
+        status: Status = Status.OPEN,
+        reason: Reason | None = None,
+        offset: int = 0,
+        limit: int | None = None,
+    ) -> QueuePage:
+        """Of one run or of all, worst first."""
+        with self._home.database.read() as connection:
+            chosen = runs.listing(connection) if run is None else [runs.find(connection, run)]
+            shown = [
+                (one, scorings.get(connection, one.scoring_id))
+                for one in chosen
+                if one.scoring_id is not None
+            ]
+            scored = (
+                (one, reviews.doubtful(connection, scoring, _thresholds(connection, scoring)))
+                for one, scoring in shown
+            )
+            standing = {key: found.review for key, found in reviews.standing(connection).items()}
+            rows = queue.listed(scored, standing, status, reason)
+        return QueuePage(tuple(rows[offset:][:limit]), len(rows), offset)
+
+    def item(self, run: str, case: str, repeat: int = 0) -> ReviewItem:
+        with self._home.database.read() as connection:
+            return self._item(connection, run, case, repeat)[0]
+
+    def decide(
+        self,
+        run: str,
+        case: str,
+        decision: Decision,
+        correction: Correction | None = None,
+        repeat: int = 0,
+    ) -> Review:
+        """All of it is saved, or none. Raises `ConflictError` rather than overwrite anyone."""
+        if len(decision.note) > rulings.LONGEST_NOTE:
+            raise UsageError(f"A note holds up to {rulings.LONGEST_NOTE:,} characters.")
+        cause = rulings.cause_of(decision, correction is not None)
+        with self._home.database.write() as connection:
+            take_turns(connection, "datasets")
+            item, reply_key = self._item(connection, run, case, repeat)
+            _check_seen(item, decision)
+            flags = rulings.flag_rulings(decision, item.answer)
+            review = Review(
+                case=case,
+                revision=decision.revision + 1,
+                at=now(),
+                reviewer=self._home.actor,
+                cause=cause,
+                note=corrections.scrubbed(decision.note, item.case, self._home.key),
+                total=item.answer.score.total,
+                reasons=item.reasons,
+                reference=content_hash(item.case.reference),
+                verdicts=rulings.verdict_rulings(decision, cause, item.answer.score.verdicts),
+                flags=flags,
+                corrected=self._correct(connection, item, correction) if correction else None,
+            )
+            position = item.answer.position
+            number = reviews.add(
+                connection, reply_key, item.case.patient, item.scoring, position, review
+            )
+            reviews.hide(connection, reply_key, (f.span for f in flags if f.kind is FlagKind.PHI))
+            self._home.audit(
+                "review.decide",
+                review=number,
+                run=item.run.name,
+                case=case,
+                cause=cause,
+                verdicts_overruled=sum(ruling.overruled for ruling in review.verdicts),
+                flags_overruled=sum(ruling.raised != ruling.upheld for ruling in flags),
+                corrected=review.corrected,
+            )
+        return review
+
+    def history(self, run: str | None = None) -> list[Review]:
+        """The review that stands for each reviewed answer, newest first."""
+        with self._home.database.read() as connection:
+            if run is None:
+                found = [one.review for one in reviews.standing(connection).values()]
+            else:
+                found = [*reviews.of_run(connection, runs.find(connection, run).id).values()]
+        return sorted(found, key=lambda review: review.at, reverse=True)
+
+    def examples(self) -> list[Example]:
+        """The sentences whose flags were reviewed, each with the newest ruling on it."""
+        labelled: dict[str, Example] = {}
+        with self._home.database.read() as connection:
+            for found in sorted(reviews.standing(connection).values(), key=lambda f: f.review.at):
+                if not found.review.flags:
+                    continue
+                scoring = scorings.get(connection, found.scoring_id)
+                for answer in answers.read(connection, self._home.key, scoring, [found.position]):
+                    labelled |= {
+                        e.text: e for e in rulings.examples(answer.text, found.review.flags)
+                    }
+        return list(labelled.values())
+
+    def draft_counts(self) -> dict[str, int]:
+        """The test sets that have draft gold, each with how much."""
+        with self._home.database.read() as connection:
+            newest = {version.name: version for version in datasets.list_versions(connection)}
+            counts = {
+                name: datasets.gold_status_counts(connection, version.id)[GoldStatus.DRAFT]
+                for name, version in newest.items()
+            }
+        return {name: count for name, count in counts.items() if count}
+
+    def drafts(self, dataset: str, offset: int = 0, limit: int | None = None) -> DraftPage:
+        with self._home.database.read() as connection:
+            version = datasets.find_version(connection, dataset)
+            ids = reviews.draft_ids(connection, version.id)
+            cases = datasets.get_cases(connection, version.id, wanted := ids[offset:][:limit])
+        return DraftPage(version, tuple(cases[case] for case in wanted), len(ids), offset)
+
+    def approve(self, dataset: str, cases: Mapping[str, Reference | None]) -> DatasetVersion:
+        """Approve each case with its corrected reference, or with None as it stands.
+
+        `dataset` names the version that the reviewer saw, such as `chest@2`.
+        """
+        if not cases:
+            raise UsageError("Choose the cases to approve.")
+        with self._home.database.write() as connection:
+            take_turns(connection, "datasets")
+            return self._revise(connection, datasets.find_version(connection, dataset), cases)
+
+    def _item(
+        self, connection: sa.Connection, name: str, case: str, repeat: int
+    ) -> tuple[ReviewItem, str]:
+        run = runs.find(connection, name)
+        scoring = self._workspace.runs.scoring(run.name)
+        positions = answers.positions(connection, scoring, case)
+        stored = answers.read(connection, self._home.key, scoring, positions)
+        answer = next((one for one in stored if one.repeat == repeat), None)
+        if answer is None:
+            which = f"repeat {repeat} of case" if stored else "case"
+            raise NotFoundError(f"Run {run.name} has no scored answer to {which} {case!r}.")
+        rules = _thresholds(connection, scoring)
+        scored = reviews.scored_at(connection, scoring, rules, answer.position)
+        if scored is None:
+            raise UsageError(f"The call for case {case!r} failed. Run it again to get an answer.")
+        own = datasets.version_by_id(connection, scoring.dataset_id)
+        newest = datasets.find_version(connection, own.name)
+        item = ReviewItem(
+            run=run,
+            scoring=scoring,
+            answer=answer,
+            reasons=scored.reasons,
+            case=datasets.get_case(connection, own.id, case),
+            dataset=newest,
+            current=datasets.get_cases(connection, newest.id, [case]).get(case),
+            reviews=tuple(reviews.history(connection, scored.reply_key)),
+        )
+        return item, scored.reply_key
+
+    def _correct(self, connection: sa.Connection, item: ReviewItem, correction: Correction) -> str:
+        if correction.based_on is None:
+            seen = datasets.version_by_id(connection, item.scoring.dataset_id)
+        else:
+            seen = datasets.find_version(connection, f"{item.dataset.name}@{correction.based_on}")
+        return self._revise(connection, seen, {item.case.id: correction.reference}).label
+
+    def _revise(
+        self, connection: sa.Connection, seen: DatasetVersion, cases: Mapping[str, Reference | None]
+    ) -> DatasetVersion:
+        newest = datasets.find_version(connection, seen.name)
+        scorer, changed = self._workspace.runs.scorer(), []
+        for case_id, reference in cases.items():
+            case = datasets.get_case(connection, newest.id, case_id)
+            before = datasets.get_case(connection, seen.id, case_id)
+            if (case.reference, case.pictures) != (before.reference, before.pictures):
+                raise ConflictError(
+                    f"Case {case_id} has been changed since {seen.label}, so nothing was saved. "
+                    f"Look at it in {newest.label} first."
+                )
+            if reference is None:
+                changed.append(corrections.approved(case))
+            else:
+                scorer.findings(reference)  # Refuses what could never be scored.
+                changed.append(corrections.corrected(case, reference, self._home.key))
+        verb = "approved" if all(given is None for given in cases.values()) else "corrected"
+        note = f"Gold {verb} in review by {self._home.actor}: {len(changed):,} case(s)."
+        self._mirror(connection, newest, changed, note)
+        return self._workspace.datasets.revise(newest.label, changed, note=note)
+
+    def _mirror(
+        self, connection: sa.Connection, revised: DatasetVersion, changed: Iterable[Case], note: str
+    ) -> None:
+        """A test set and its regression set must not disagree about a case."""
+        if (guard := regression_sets.newest(connection, revised)) is None:
+            return
+        twin = guard
+        if guard.name == revised.name:
+            twin = datasets.find_version(connection, guarded_name(guard.name))
+        by_id = {case.id: case for case in changed}
+        copies = [
+            corrections.with_reference_of(copy, by_id[copy.id])
+            for copy in datasets.get_cases(connection, twin.id, by_id).values()
+            if copy.patient == by_id[copy.id].patient
+        ]
+        if copies:
+            self._workspace.datasets.revise(twin.label, copies, note=note)
+
+
+def _thresholds(connection: sa.Connection, scoring: Scoring) -> ReviewRules:
+    kind = versions.VersionKind.RUBRIC
+    return versions.load(connection, kind, scoring.rubric_version, _Thresholds).review
+
+
+def _check_seen(item: ReviewItem, decision: Decision) -> None:
+    if item.reviews and decision.revision != len(item.reviews):
+        last = item.reviews[-1]
+        raise ConflictError(
+            f"{last.reviewer} reviewed this answer at {last.at:%Y-%m-%d %H:%M} UTC (revision "
+            f"{last.revision}), so nothing was saved. Read that review before you replace it."
+        )
+    if decision.revision != len(item.reviews):
+        raise UsageError(f"This answer has no revision {decision.revision}: it has no review yet.")
+    if decision.scoring not in (None, item.scoring.id):
+        raise ConflictError(
+            f"Run {item.run.name} has been rescored, so nothing was saved. Look at the new score."
+        )
