@@ -8,19 +8,25 @@ from fastapi.middleware.trustedhost import TrustedHostMiddleware
 from fastapi.routing import iter_route_contexts
 
 from cxreval.web.access import rule_of
+from cxreval.web.api import catalogue, downloads, reading, results, running
 from cxreval.web.failures import handle_failures
 from cxreval.web.guards import SameOrigin
-from cxreval.web.pages import assets, entrance
+from cxreval.web.inputs import LARGEST_BODY
+from cxreval.web.pages import assets, cases, comparison, entrance, manual, runs, scoring
 from cxreval.web.site import Site
 
-LARGEST_BODY = 8 * 2**20
 LOOPBACK = ("127.0.0.1", "localhost", "[::1]")
 
 _PAGES = (
     assets.router,
     entrance.router,
+    runs.router,
+    comparison.router,
+    cases.router,
+    scoring.router,
+    manual.router,
 )
-_API = ()
+_API = (catalogue.router, running.router, results.router, downloads.router, reading.router)
 
 
 def create_app(site: Site, hosts: Sequence[str] = ()) -> FastAPI:

@@ -39,6 +39,8 @@ class SameOrigin:
         if scope["type"] == "http" and _forged(scope["method"], Headers(scope=scope)):
             refusal = {"detail": "Requests from other web sites are refused."}
             app = JSONResponse(refusal, HTTPStatus.FORBIDDEN)
+        elif scope["type"] == "http" and _holds_nul(scope):
+            app = JSONResponse({"detail": "An address cannot hold %00."}, HTTPStatus.BAD_REQUEST)
         await app(scope, receive, with_policy)
 
 
@@ -50,6 +52,11 @@ def _forged(method: str, headers: Headers) -> bool:
     # Browsers send no Sec-Fetch headers over plain HTTP to another machine. Scripts send neither.
     origin = headers.get("origin")
     return origin is not None and origin.partition("://")[2] != headers.get("host")
+
+
+def _holds_nul(scope: Scope) -> bool:
+    """No name has one, and PostgreSQL fails on a query that does."""
+    return "\0" in scope["path"] or b"%00" in scope["query_string"]
 
 
 def local_path(target: str) -> str:

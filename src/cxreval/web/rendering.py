@@ -8,16 +8,23 @@ from typing import Annotated
 from urllib.parse import urlencode
 
 import jinja2
+import msgspec
 from fastapi import Depends, Request
 from fastapi.responses import HTMLResponse, RedirectResponse
 
-from cxreval.analysis import figures
+from cxreval.analysis import figures, highlights
 from cxreval.analysis.names import Names
+from cxreval.analysis.records import Facet, Metric, Order, Shift
 from cxreval.domain.accounts import Caller, Role
+from cxreval.domain.flags import FlagKind
+from cxreval.domain.replies import Outcome
+from cxreval.domain.scores import Dimension, VerdictKind
+from cxreval.files.tables import TableFormat
+from cxreval.web import wording
 from cxreval.web.access import Asking
+from cxreval.web.inputs import filter_query
 from cxreval.web.navigation import SECTIONS
 from cxreval.web.site import Site, ThisSite
-from cxreval.web.wording import language_of, phrase
 
 
 def link(path: str, /, **query: object) -> str:
@@ -39,7 +46,17 @@ _TEMPLATES = jinja2.Environment(
     auto_reload=False,
 )
 _TEMPLATES.filters["n"] = "{:,}".format
-_TEMPLATES.globals.update(figures=figures, link=link, sections=SECTIONS, Role=Role)
+_TEMPLATES.filters["json"] = lambda record: msgspec.json.encode(record).decode()
+_ENUMS = (Dimension, Facet, FlagKind, Metric, Order, Outcome, Role, Shift, TableFormat, VerdictKind)
+_TEMPLATES.globals.update(
+    {kind.__name__: kind for kind in _ENUMS},
+    figures=figures,
+    highlights=highlights,
+    wording=wording,
+    link=link,
+    filter_query=filter_query,
+    sections=SECTIONS,
+)
 
 
 @dataclass(frozen=True)
@@ -50,7 +67,7 @@ class Page:
 
     @cached_property
     def names(self) -> Names:
-        return self.site.workspace.analysis.names(language_of(self.request))
+        return self.site.workspace.analysis.names(wording.language_of(self.request))
 
     @property
     def here(self) -> str:
@@ -60,7 +77,7 @@ class Page:
     def text(self, key: str, /, **fields: object) -> str:
         """A key with a dot is the dashboard's. The others are shared with the report."""
         if "." in key:
-            return phrase(self.names.language, key, **fields)
+            return wording.phrase(self.names.language, key, **fields)
         return self.names.text(key, **fields)
 
     def may(self, role: Role) -> bool:

@@ -6,7 +6,8 @@ from importlib import resources
 
 from fastapi import Request
 
-from cxreval.analysis.names import Language
+from cxreval.analysis.names import Language, Names
+from cxreval.domain.scores import Deduction
 
 LANGUAGE_COOKIE = "cxreval-language"
 
@@ -23,6 +24,30 @@ def phrases() -> dict[str, list[str]]:
 
 def phrase(language: Language, key: str, /, **fields: object) -> str:
     return phrases()[key][list(Language).index(language)].format(**fields)
+
+
+def reason(names: Names, deduction: Deduction) -> str:
+    chinese = _chinese_reasons().get(deduction.rule)
+    if names.language is Language.EN or chinese is None:
+        return deduction.message[:1].upper() + deduction.message[1:]
+    return f"{names.concept(deduction.concept)}：{chinese}" if deduction.concept else chinese
+
+
+@cache
+def _chinese_reasons() -> dict[str, str]:
+    file = resources.files(__package__) / "deductions_zh.toml"
+    return tomllib.loads(file.read_text(encoding="utf-8"))
+
+
+def age(language: Language, years: float | None) -> str:
+    """In the unit that a request form would use."""
+    if years is None:
+        return ""
+    if years >= 2:
+        return phrase(language, "case.years", count=int(years))
+    if years >= 1 / 6:
+        return phrase(language, "case.months", count=round(12 * years))
+    return phrase(language, "case.days", count=round(365.25 * years))
 
 
 def language_of(request: Request) -> Language:

@@ -15,3 +15,24 @@ document.addEventListener("keydown", (event) => {
     control.click();
   }
 });
+
+// Times are sent in UTC, and shown in the reader's own zone.
+function localise(root) {
+  const format = new Intl.DateTimeFormat("sv", { dateStyle: "short", timeStyle: "short" });
+  for (const time of root.querySelectorAll("time")) {
+    time.textContent = format.format(new Date(time.dateTime));
+  }
+}
+localise(document);
+document.addEventListener("htmx:afterSwap", () => localise(document));
+
+document.addEventListener("click", ({ target }) => {
+  for (const menu of document.querySelectorAll("details.menu[open]")) {
+    if (!menu.querySelector("summary").contains(target)) menu.open = false;
+  }
+});
+
+// Without this, a run on a server that has stopped would look stuck rather than cut off.
+const offline = document.querySelector("#offline");
+document.addEventListener("htmx:sendError", () => (offline.hidden = false));
+document.addEventListener("htmx:afterOnLoad", () => (offline.hidden = true));

@@ -1,0 +1,58 @@
+"""Starting a run for somebody who may name only what the workspace already has."""
+
+from typing import Annotated
+
+from msgspec import Meta, Struct
+
+from cxreval.domain.runs import Estimate, RunStatus
+from cxreval.web.inputs import Name
+from cxreval.workspace import Workspace
+
+MOST_REPEATS = 20
+
+
+class Resumption(Struct, frozen=True, kw_only=True, forbid_unknown_fields=True):
+    rubric: Name | None = None
+    budget: Annotated[float, Meta(gt=0, le=1e9)] | None = None
+
+
+class Job(Resumption, frozen=True, kw_only=True):
+    dataset: Name
+    model: Name
+    prompt: Name | None = None
+    limit: Annotated[int, Meta(ge=1, le=10**9)] | None = None
+    repeats: Annotated[int, Meta(ge=1, le=MOST_REPEATS)] = 1
+    fresh: bool = False
+
+
+def submit(workspace: Workspace, job: Job) -> RunStatus:
+    scorer = workspace.rubrics.scorer(job.rubric)
+    [run] = workspace.runs.prepare(
+        job.dataset,
+        [job.model],
+        prompt=workspace.prompts.get(job.prompt) if job.prompt else None,
+        fresh=job.fresh,
+        repeats=job.repeats,
+        limit=job.limit,
+        budget=job.budget,
+    )
+    return workspace.runs.start(run.name, rubric=scorer, budget=job.budget)
+
+
+def resume(workspace: Workspace, run: str, terms: Resumption) -> RunStatus:
+    """The run keeps its own rubric and budget, unless others are given."""
+    found = workspace.runs.get(run)
+    scorer = workspace.rubrics.scorer(terms.rubric) if terms.rubric else None
+    return workspace.runs.start(found.name, rubric=scorer, budget=terms.budget or found.budget)
+
+
+def estimate(workspace: Workspace, job: Job) -> Estimate:
+    [found] = workspace.runs.estimate(
+        job.dataset,
+        [job.model],
+        prompt=workspace.prompts.get(job.prompt) if job.prompt else None,
+        fresh=job.fresh,
+        repeats=job.repeats,
+        limit=job.limit,
+    )
+    return found
