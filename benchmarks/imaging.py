@@ -1,6 +1,6 @@
 """CPU time to render a film, against highdicom with Pillow, and to mask it, against rapidocr.
 
-python benchmarks/imaging.py [--film DICOM] [--films FOLDER]
+python -m benchmarks.imaging [--film DICOM] [--films FOLDER]
 
 Without --film and --films, the films are synthetic chests.
 """
@@ -8,12 +8,10 @@ Without --film and --films, the films are synthetic chests.
 import argparse
 import io
 import os
-import sys
 import time
 from pathlib import Path
 
 os.environ.update(ORT_DISABLE_TELEMETRY="1", CXREVAL_JOBS="1")
-sys.path.insert(0, str(Path(__file__).resolve().parents[1]))
 
 import highdicom
 import numpy as np
@@ -62,13 +60,15 @@ def large_film(path):
 
 
 def time_rendering(path):
-    print("| to a 1024 px PNG | highdicom + Pillow, ms | cxreval, ms | ratio |\n|---|---|---|---|")
+    print("| to a 1024 px PNG | highdicom + Pillow, ms | cxreval, ms | ratio | target |")
+    print("|---|---|---|---|---|")
     pixels = large_film(path)
     for label, syntax in SYNTAXES.items():
         data = dicom_bytes(pixels, syntax=syntax)
         peer = least_ms(with_highdicom, data)
         ours = least_ms(lambda file: render(file, "film", masking=False), data)
-        print(f"| {label} | {peer:.0f} | {ours:.0f} | {peer / ours:.1f}x |")
+        target = 2 if syntax == uid.JPEGLSLossless else 3
+        print(f"| {label} | {peer:.0f} | {ours:.0f} | {peer / ours:.1f}x | {target}x |")
 
 
 def films_in(folder):
@@ -97,13 +97,16 @@ def time_masking(folder):
     stock = RapidOCR(
         params={"Global.log_level": "error", "EngineConfig.onnxruntime.intra_op_num_threads": 1}
     )
-    print("\n| masking a film | rapidocr, ms | cxreval, ms | ratio |\n|---|---|---|---|")
+    print(
+        "\n| masking a film | rapidocr, ms | cxreval, ms | ratio | target |\n|---|---|---|---|---|"
+    )
     for label, pictures in sets.items():
         peer, ours = (
             np.mean([least_ms(function, picture, repeats=2) for picture in pictures])
             for function in (stock, find_text)
         )
-        print(f"| {len(pictures)} films, {label} | {peer:.0f} | {ours:.0f} | {peer / ours:.1f}x |")
+        figures = f"{peer:.0f} | {ours:.0f} | {peer / ours:.1f}x | 2x"
+        print(f"| {len(pictures)} films, {label} | {figures} |")
 
 
 if __name__ == "__main__":

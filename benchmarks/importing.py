@@ -1,6 +1,6 @@
 """`dataset import` on a RIS sheet and a PACS export: against a script, and at scale.
 
-python benchmarks/importing.py [--studies 10000] [--masking] [--no-peer]
+python -m benchmarks.importing [--studies 10000] [--masking] [--no-peer]
 
 The films are synthetic. The scale run is killed a third of the way through, and started again.
 """
@@ -15,8 +15,6 @@ import tempfile
 import time
 from contextlib import suppress
 from pathlib import Path
-
-sys.path.insert(0, str(Path(__file__).resolve().parents[1]))
 
 import numpy as np
 import psutil
@@ -110,7 +108,9 @@ def scale(root, count, masking):
     folder, workspace = root / "export", root / "workspace"
     write_export(folder, count, 200)
     options = [] if masking else ["--no-masking"]
-    print(f"\n| {count:,} studies | seconds | peak MB | films stored |\n|---|---|---|---|")
+    print(
+        f"\n| {count:,} studies | seconds | peak MB, target 1500 | films stored |\n|---|---|---|---|"
+    )
     for label, place, flags, kill_after in (
         ("masked, the first films only", root / "masked", [], min(count // 3, 150)),
         ("until killed", workspace, options, count // 3),

@@ -1,6 +1,6 @@
 """How many freshly drawn strings are masked, and how many drawn side markers are kept.
 
-python benchmarks/masking_accuracy.py [--films FOLDER] [--strings 200] [--seed N] [--misses FOLDER]
+python -m benchmarks.masking_accuracy [--films DIR] [--strings 200] [--seed N] [--misses DIR]
 
 Without --films, the strings are drawn on synthetic chests. Needs the Noto CJK, DejaVu and
 Liberation fonts.
@@ -111,6 +111,7 @@ def main():
                 )
                 Image.fromarray(picture.astype(np.uint8)).save(file)
     print(f"seed {options.seed}; a string counts when 99% of its visible ink is covered")
+    print("target: 99% of strings masked")
     for kind in ("strings masked", "markers kept"):
         print(f"{kind}: {counts[kind, True]} of {counts[kind, True] + counts[kind, False]}")
 

@@ -112,7 +112,7 @@ def test_every_exclusion_is_counted_and_gaps_are_listed(workspace, tmp_path):
     ran = command(
         workspace, "dataset", "import", source, "--name=b", f"--images={pacs}", "--no-masking"
     )
-    assert (ran.returncode, ran.stdout) == (1, "Imported b@1: 1 cases.\n")
+    assert (ran.returncode, ran.stdout) == (1, "Imported b@1: 1 case.\n")
     assert "line 5: report with no matching film" in ran.stderr
     assert "2  second copy of a film" in ran.stderr
 

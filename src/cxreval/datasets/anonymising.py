@@ -8,9 +8,10 @@ from msgspec import structs
 
 from cxreval.compliance import Scrubber, identifier_hashes
 from cxreval.datasets.identifying import identifier_kind
+from cxreval.datasets.names import Roster, names_in_path
 from cxreval.datasets.pictures import Stored
 from cxreval.datasets.studies import Film, Study
-from cxreval.domain.cases import Case, Picture, replacement_id
+from cxreval.domain.cases import PSEUDONYM, Case, Picture, patient_pseudonym, replacement_id
 from cxreval.domain.facts import Box
 from cxreval.domain.identifiers import Identifier
 from cxreval.domain.keys import WorkspaceKey
@@ -18,7 +19,6 @@ from cxreval.domain.references import Gold, Labels, reference_text
 from cxreval.domain.versions import content_hash
 from cxreval.imaging.header import MAX_AGE
 
-_PSEUDONYM = re.compile(r"(?:patient|case|tag)-[0-9a-f]{16}")
 _COUNTER = re.compile(r"[0-9]{1,3}")
 _ONLY_PLACEHOLDERS = re.compile(r"(?:\[[A-Z]+\]|[^\w\[])+")
 
@@ -43,6 +43,17 @@ def with_headers(study: Study) -> Study:
     )
 
 
+def with_mentions(study: Study, roster: Roster) -> Study:
+    """Add the names in its texts that are known only from other studies, or from its paths."""
+    if study.public:
+        return study
+    texts = (reference_text(study.reference), study.source_report or "", study.indication)
+    text = "\n".join((study.id, *texts, *study.tags.values()))
+    in_paths = (name for film in study.films for name in names_in_path(film.file.name))
+    mentioned = (*roster.mentioned_in(text), *(n for n in in_paths if Scrubber([n]).holds(text)))
+    return replace(study, identifiers=(*study.identifiers, *mentioned))
+
+
 def _with_header(film: Film) -> Film:
     header = film.header or film.file.header()
     return Film(film.file, film.view or (header.view if header else None), header)
@@ -50,7 +61,7 @@ def _with_header(film: Film) -> Film:
 
 def _is_pseudonym(identifier: Identifier) -> bool:
     """An exported test set must come back as it left."""
-    return _PSEUDONYM.fullmatch(identifier.value) is not None
+    return PSEUDONYM.fullmatch(identifier.value) is not None
 
 
 def anonymise(study: Study, stored: Sequence[Stored], key: WorkspaceKey) -> Case:
@@ -67,7 +78,7 @@ def anonymise(study: Study, stored: Sequence[Stored], key: WorkspaceKey) -> Case
     keeps_id = study.public or (study.has_own_id and text.is_clean(study.id))
     return Case(
         id=study.id if keeps_id else replacement_id(key, study.id),
-        patient=text.pseudonym("patient", study.patient or stranger),
+        patient=patient_pseudonym(key, study.patient or stranger),
         report=report and text.scrub(report),
         gold=text.gold(reference) if isinstance(reference, Gold) else None,
         labels=text.labels(reference) if isinstance(reference, Labels) else None,
@@ -95,12 +106,9 @@ class _Text:
         return text and self._scrubber.scrub(re.sub(r"\r\n?", "\n", text).replace("\0", "")).strip()
 
     def is_clean(self, value: str) -> bool:
-        if _PSEUDONYM.fullmatch(value):
+        if PSEUDONYM.fullmatch(value):
             return True
         return not self._scrubber.holds(value) and self.scrub(value) == value
-
-    def pseudonym(self, purpose: str, value: str) -> str:
-        return value if _PSEUDONYM.fullmatch(value) else self._key.pseudonym(purpose, value)
 
     def tag(self, name: str, value: str) -> str:
         """A value that is an identifier gets a pseudonym, so that results can still be sliced."""
@@ -110,7 +118,7 @@ class _Text:
             rest = self.scrub(value)
             if not _ONLY_PLACEHOLDERS.fullmatch(rest) and not self._scrubber.holds(rest):
                 return rest
-        return self.pseudonym("tag", value)
+        return value if PSEUDONYM.fullmatch(value) else self._key.pseudonym("tag", value)
 
     def gold(self, gold: Gold) -> Gold:
         placed = (structs.replace(one, bbox=self._placed(one.bbox)) for one in gold.findings)

@@ -10,10 +10,13 @@ from functools import cache
 
 from msgspec import Struct
 
-from cxreval.compliance import Scrubber
+from cxreval.compliance import Scrubber, redact
+from cxreval.datasets.names import names_in_path
 from cxreval.domain.errors import InputError
 from cxreval.domain.identifiers import Identifier, IdentifierKind
 from cxreval.imaging.refusals import ImageError
+
+HIDDEN = "[hidden name]"
 
 
 class Reason(StrEnum):
@@ -27,11 +30,13 @@ class Reason(StrEnum):
     OVERSIZED = "oversized image"
     CONFLICT = "conflicting reports"
     AMBIGUOUS = "number that fits several studies"
+    OTHER_PATIENT = "number that fits another patient's film"
 
     NO_FILM = "report with no matching film"
     NO_TEXT = "row with no report text"
     NO_FRONTAL = "study with no frontal view"
     UNSIGNED = "draft or cancelled report"
+    ARCHIVE = "archive that was not opened"
 
     SUPERSEDED = "repeated or superseded report"
     OTHER_EXAM = "report of another examination"
@@ -52,7 +57,7 @@ class Reason(StrEnum):
         return self in _ROUTINE
 
 
-_GAPS = {Reason.NO_FILM, Reason.NO_TEXT, Reason.NO_FRONTAL, Reason.UNSIGNED}
+_GAPS = {Reason.NO_FILM, Reason.NO_TEXT, Reason.NO_FRONTAL, Reason.UNSIGNED, Reason.ARCHIVE}
 _ROUTINE = {
     Reason.SUPERSEDED,
     Reason.OTHER_EXAM,
@@ -79,12 +84,28 @@ class Entry:
     """The paths and ids that `message` quotes."""
 
 
+class Columns(Struct, frozen=True):
+    """How a sheet was understood, so that a column which was passed over does not go unseen."""
+
+    read: tuple[str, ...] = ()
+    """By our names."""
+    unused: tuple[str, ...] = ()
+    """By the sheet's headers."""
+
+    def lines(self) -> Iterator[str]:
+        if self.read:
+            yield f"Columns read: {', '.join(self.read)}."
+        if self.unused:
+            yield f"Columns not kept: {', '.join(self.unused)}. See --column and --tag."
+
+
 @dataclass
 class Ledger:
     entries: list[Entry] = field(default_factory=list)
     notes: Counter[str] = field(default_factory=Counter)
     """What was imported all the same, but deserves a look."""
     known: set[Identifier] = field(default_factory=set)
+    columns: Columns = field(default_factory=Columns)
 
     def exclude(self, reason: Reason, message: str, *names: str) -> None:
         self.entries.append(Entry(reason, message, names))
@@ -109,6 +130,13 @@ class Ledger:
         kinds = (IdentifierKind.NAME, IdentifierKind.NUMBER)
         self.known.update(identifier for identifier in identifiers if identifier.kind in kinds)
 
+    def saw_columns(self, read: Iterable[str], unused: Iterable[str]) -> None:
+        shown = (redact(" ".join(header.split()))[:40] for header in unused if header.strip())
+        self.columns = Columns(
+            tuple(dict.fromkeys((*self.columns.read, *read))),
+            tuple(dict.fromkeys((*self.columns.unused, *filter(str.isprintable, shown)))),
+        )
+
     @property
     def has_faults(self) -> bool:
         return any(entry.reason.is_fault for entry in self.entries)
@@ -125,8 +153,8 @@ class Ledger:
         def safe(name: str) -> str:
             base = posixpath.basename(name.replace("\\", "/"))
             # A name in an unknown encoding cannot be checked.
-            if not base.isprintable() or scrubber.holds(base):
-                return "[hidden name]"
+            if not base.isprintable() or scrubber.holds(base) or any(names_in_path(base)):
+                return HIDDEN
             return Scrubber().scrub(base)
 
         def shown(entry: Entry) -> Exclusion:

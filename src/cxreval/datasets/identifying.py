@@ -1,11 +1,13 @@
 """The columns, keys and tags whose values identify someone."""
 
 import re
-from collections.abc import Iterator, Mapping
-from functools import cache, lru_cache
+from collections import defaultdict
+from collections.abc import Collection, Iterable, Iterator, Mapping
+from functools import lru_cache
 
+from cxreval.datasets.names import looks_like_name
 from cxreval.domain.identifiers import Identifier, IdentifierKind
-from cxreval.files.columns import Column, as_text, header_key
+from cxreval.files.columns import Column, as_text, header_keys, means
 from cxreval.files.values import is_unknown
 
 ACCESSION = Column(
@@ -13,7 +15,7 @@ ACCESSION = Column(
     (
         *("accession number", "accession no", "acc no", "检查号", "检查编号", "检查流水号"),
         *("检查单号", "申请单号", "申请号", "登记号", "exam id", "exam number", "study id"),
-        *("order id", "order number"),
+        *("order id", "order number", "order no", "exam no", "study no", "acc", "acc num"),
     ),
 )
 STUDY_UID = Column("study_uid", ("study instance uid", "检查UID", "检查实例UID"))
@@ -22,21 +24,19 @@ PATIENT = Column(
     (
         *("patient id", "mrn", "影像号", "放射号", "患者编号", "病人ID", "患者ID", "病人编号"),
         *("病案号", "病历号", "住院号", "门诊号", "medical record number", "patient number"),
-        *("patient no", "subject id"),
+        *("patient no", "subject id", "mrn no", "pt id", "pid", "患者号", "病人号", "X线号"),
     ),
 )
 
 
-@cache
-def keys_of(column: Column) -> tuple[str, ...]:
-    return tuple(map(header_key, column.headers))
-
-
-_NUMBER_KEYS = {*keys_of(ACCESSION), *keys_of(STUDY_UID), *keys_of(PATIENT)}
+_CODE = re.compile(r"[A-Za-z]{0,4}-?\d[\d-]{4,30}\d[Xx]?")
+_ENOUGH_VALUES = 200
 _KINDS = {
     IdentifierKind.NAME: re.compile(
-        r".*姓名(拼音)?|拼音名?|英文名|患者|病人|联系人|.*(医生|医师|技师)|(报告|审核|登记)[人者]|"
-        r"(patients?|full|first|last|given|family|middle|sur)?name|(reported|signed|verified)by|"
+        r".*姓名(拼音)?|拼音名?|英文名|名字|患者|病人|家属|.*(医生|医师|技师|大夫|护士|签名)|"
+        r"(报告|审核|复核|登记|申请|开单|书写|录入|操作|受检|体检|联系|监护)[人者员]|"
+        r"(patients?|pat|pt)?(full|first|last|given|family|middle|sur|fore)?name|attending|"
+        r"(reported|signed|verified|read|ordered|dictated|approved|referred|performed)by|"
         r".*(physician|doctor|radiologist|technologist|technician)(name)?"
     ),
     IdentifierKind.NUMBER: re.compile(
@@ -53,10 +53,10 @@ _KINDS = {
 
 @lru_cache(maxsize=1024)
 def identifier_kind(header: str) -> IdentifierKind | None:
-    key = header_key(header)
-    if key in _NUMBER_KEYS:
+    if any(means(header, column) for column in (ACCESSION, STUDY_UID, PATIENT)):
         return IdentifierKind.NUMBER
-    return next((kind for kind, pattern in _KINDS.items() if pattern.fullmatch(key)), None)
+    keys = header_keys(header)
+    return next((k for k, pattern in _KINDS.items() if any(map(pattern.fullmatch, keys))), None)
 
 
 def identifiers_in(cells: Mapping[str, object]) -> Iterator[Identifier]:
@@ -64,3 +64,25 @@ def identifiers_in(cells: Mapping[str, object]) -> Iterator[Identifier]:
         kind = identifier_kind(header)
         if kind and not isinstance(value, list | dict) and not is_unknown(value):
             yield Identifier(kind, as_text(value).strip())
+
+
+def columns_of_names(rows: Iterable[Mapping[str, object]]) -> set[str]:
+    """The headers, whatever they say, under which many of the values look like names.
+
+    Judging the column catches the rare name in it, and spares the odd term that looks like one.
+    """
+    values: dict[str, set[str]] = defaultdict(set)
+    for row in rows:
+        for header, value in row.items():
+            if isinstance(value, str) and value and len(values[header]) < _ENOUGH_VALUES:
+                values[header].add(value)
+    return {h for h, seen in values.items() if 3 * sum(map(looks_like_name, seen)) >= len(seen)}
+
+
+def suspects_in(cells: Mapping[str, object], people: Collection[str]) -> Iterator[Identifier]:
+    """What is under the headers of `people`, and any long number."""
+    for header, value in cells.items():
+        if isinstance(value, str) and header in people and not is_unknown(value):
+            yield Identifier(IdentifierKind.NAME, value)
+        elif isinstance(value, str) and _CODE.fullmatch(value):
+            yield Identifier(IdentifierKind.NUMBER, value)

@@ -5,11 +5,12 @@ from contextlib import suppress
 from dataclasses import dataclass
 from functools import partial
 
-from msgspec import Struct
+from msgspec import Struct, to_builtins
 
-from cxreval.datasets.anonymising import anonymise, with_headers
-from cxreval.datasets.exclusions import Entry, Exclusion, Ledger, Reason
+from cxreval.datasets.anonymising import anonymise, with_headers, with_mentions
+from cxreval.datasets.exclusions import HIDDEN, Columns, Entry, Exclusion, Ledger, Reason
 from cxreval.datasets.layouts import Layout, Request, read_studies
+from cxreval.datasets.names import Roster
 from cxreval.datasets.pictures import Darkroom
 from cxreval.datasets.sources.archives import close_archives
 from cxreval.datasets.studies import Study
@@ -34,6 +35,7 @@ class ImportResult(Struct, frozen=True):
     """Of this import. It counts every exclusion by reason."""
     exclusions: tuple[Exclusion, ...]
     """Faults and unmatched rows, one by one. The messages are safe to log."""
+    columns: Columns
 
     @property
     def has_faults(self) -> bool:
@@ -55,7 +57,8 @@ def admit(
     """A cases file is taken whole or not at all. Other sources lose what the ledger lists."""
     try:
         layout, studies = read_studies(request, ledger, progress)
-        studies = list(_without_duplicates(studies, ledger))
+        roster = Roster(ledger.known)
+        studies = [with_mentions(s, roster) for s in _without_duplicates(studies, ledger)]
         whole = layout is Layout.CASES
         doomed = whole and ledger.has_faults
         if doomed and sum(len(study.films) for study in studies) > _FILMS_WORTH_CHECKING:
@@ -67,6 +70,17 @@ def admit(
         raise _refusal(ledger)
     _note_shared_pictures([one.case for one in admitted], ledger)
     return layout, admitted
+
+
+def origin_of(layout: Layout, cases: Sequence[Case], darkroom: Darkroom, ledger: Ledger) -> Origin:
+    pictured = any(case.pictures for case in cases)
+    return Origin(
+        kind=layout.value,
+        render=to_builtins(darkroom.settings) if pictured else {},
+        masked=darkroom.masking and pictured,
+        exclusions=ledger.counts(),
+        notes=dict(ledger.notes),
+    )
 
 
 def _note_shared_pictures(cases: Sequence[Case], ledger: Ledger) -> None:
@@ -98,7 +112,8 @@ def _admit_all(
     studies: Sequence[Study], darkroom: Darkroom, ledger: Ledger, progress: Progress
 ) -> Iterator[Admitted]:
     stage = "Importing studies"
-    progress(stage, 0, len(studies))
+    if studies:
+        progress(stage, 0, len(studies))
     workers = MASKING_WORKERS if darkroom.masking else 2 * MASKING_WORKERS
     results = parallel_map(
         partial(_admit, darkroom), studies, max_workers=workers, crashed=_crashed
@@ -138,7 +153,7 @@ def _refused(study: Study, error: ImageError) -> Ledger:
 def _refusal(ledger: Ledger) -> InputError:
     counts = ", ".join(f"{reason}: {count}" for reason, count in ledger.counts().items())
     summary = f"Nothing was imported ({counts or 'the source holds no study'})."
-    return InputError("\n".join([summary, *listing(ledger.printable())]))
+    return InputError("\n".join([summary, *listing(ledger.printable()), *ledger.columns.lines()]))
 
 
 def listing(exclusions: Sequence[Exclusion]) -> Iterator[str]:
@@ -147,3 +162,5 @@ def listing(exclusions: Sequence[Exclusion]) -> Iterator[str]:
         yield f"  {exclusion.message}"
     if len(exclusions) > _MOST_LISTED:
         yield f"  ... and {len(exclusions) - _MOST_LISTED:,} more. --exclusions FILE lists all."
+    elif any(HIDDEN in exclusion.message for exclusion in exclusions):
+        yield "  Names that may identify a patient are hidden. --exclusions FILE has the paths."

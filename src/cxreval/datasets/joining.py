@@ -29,6 +29,13 @@ class _Index:
         like = [one for one in like if one.films[0].header] or like
         return [one for one in like if one.accession == number] or like
 
+    def of(self, study: Study, column: str) -> list[Examination]:
+        return self.by_uid.get(study.study_uid) or [
+            one
+            for one in self.numbered(study.numbers.get(column, ""))
+            if not (study.study_uid and one.study_uid)
+        ]
+
 
 def _loose(number: str) -> str:
     """Excel drops leading zeros."""
@@ -42,24 +49,34 @@ def join(
     index = _Index(examinations)
     column = _accession_column(studies, index)
     used: set[Examination] = set()
-    for study in studies:
-        number = study.numbers.get(column, "")
-        found = index.by_uid.get(study.study_uid) or [
-            one for one in index.numbered(number) if not (study.study_uid and one.study_uid)
-        ]
+    matches = [(study, index.of(study, column)) for study in studies]
+    agreed = [_same_patient(study, found[0]) for study, found in matches if found]
+    # Where the RIS and the PACS number their patients alike, a difference shows a wrong join.
+    numbered_alike = agreed.count(True) > 3 * agreed.count(False)
+    for study, found in matches:
         used.update(found)
         if not found:
             study.exclude(ledger, Reason.NO_FILM)
         elif len({(one.patient, _unvouched_number(study, one)) for one in found}) > 1:
             study.exclude(ledger, Reason.AMBIGUOUS, "Add a column with the study UID.")
+        elif numbered_alike and _same_patient(study, found[0]) is False:
+            study.exclude(ledger, Reason.OTHER_PATIENT, "Correct it, or give the study UID.")
         elif not any(film.is_frontal for one in found for film in one.films):
             study.exclude(ledger, Reason.NO_FRONTAL)
         else:
-            yield _joined(study, number, found, ledger)
+            yield _joined(study, study.numbers.get(column, ""), found, ledger)
     for one in examinations:
         if one not in used:
             reason = Reason.NO_REPORT if one.films[0].header else Reason.OTHER_FILE
             ledger.skip_file(reason, one.films[0].file.name)
+
+
+def _same_patient(study: Study, examination: Examination) -> bool | None:
+    """None where either side names no patient, or a UID vouches for the join."""
+    if not (study.patient and examination.patient) or (study.study_uid and examination.study_uid):
+        return None
+    numbers = (study.patient, *(identifier.value for identifier in study.identifiers))
+    return _loose(examination.patient) in map(_loose, numbers)
 
 
 def _unvouched_number(study: Study, examination: Examination) -> str:

@@ -13,6 +13,7 @@ from cxreval.datasets.exclusions import Ledger, Reason
 from cxreval.datasets.readers import cases, labelled, reported, sheets
 from cxreval.datasets.readers.collections import Listed, with_pictures
 from cxreval.datasets.readers.gold_files import read_gold
+from cxreval.datasets.readers.sheet_columns import REPORT_COLUMNS, sheet_columns
 from cxreval.datasets.sources import pacs
 from cxreval.datasets.sources.base import LocalFile, SourceFile
 from cxreval.datasets.sources.listing import Finder, finder, list_files
@@ -138,9 +139,9 @@ def _no_reports(source: str) -> InputError:
 
 def _layout_of(file: SourceFile, request: Request) -> Layout | None:
     """By the headers of a table, or the keys of the first object."""
-    named = [column for column in sheets.sheet_columns(request.columns) if column.exact]
+    named = [column for column in sheet_columns(request.columns) if column.exact]
     marks = [column for columns in _LABEL_FILES.values() for column in columns]
-    columns = (*named, *sheets.REPORT_COLUMNS, cases.REFERENCE, ID, *marks)
+    columns = (*named, *REPORT_COLUMNS, cases.REFERENCE, ID, *marks)
     optional = {c.name: Column(c.name, c.aliases, exact=c.exact) for c in reversed(columns)}
     row = _first_row(file, list(reversed(optional.values())))
     if row is None:
@@ -158,7 +159,7 @@ def _layout_of(file: SourceFile, request: Request) -> Layout | None:
         return Layout.CASES
     if isinstance(row.values.get("findings"), list):
         return Layout.GOLD
-    if file.suffix not in _JSON and any(column.name in keys for column in sheets.REPORT_COLUMNS):
+    if file.suffix not in _JSON and any(column.name in keys for column in REPORT_COLUMNS):
         return Layout.SHEET
     return Layout.GOLD if "findings" in keys else None
 
@@ -225,6 +226,10 @@ def _joined(
 ) -> list[Study]:
     if not studies:
         return []
+    if not any(study.study_uid or any(study.numbers.values()) for study in studies):
+        problem = "No column holds the accession number or study UID that finds a report's films."
+        advice = "Name it with --column accession=HEADER."
+        raise InputError("\n".join([f"{problem} {advice}", *ledger.columns.lines()]))
     if request.images and request.images.startswith(pacs.SCHEMES):
         found = films.examinations_at(request.images, studies, ledger, progress)
     else:

@@ -1,5 +1,6 @@
 """Films into the image store. What an earlier attempt rendered is not rendered again."""
 
+from collections.abc import Container
 from dataclasses import dataclass, replace
 from pathlib import Path
 
@@ -46,6 +47,18 @@ class Darkroom:
         """After a power cut, the receipt or its picture may be there but empty."""
         try:
             stored = msgspec.json.decode(receipt.read_bytes(), type=Stored)
-            return stored if self.images.path(stored.name).stat().st_size == stored.size else None
+            return stored if self.images.size(stored.name) == stored.size else None
         except (FileNotFoundError, msgspec.DecodeError):
             return None
+
+
+def unneeded_receipts(receipts: Path, kept: Container[str]) -> dict[Path, str | None]:
+    """Those for any picture but the kept ones, each with its picture if it can be read."""
+    found: dict[Path, str | None] = {}
+    for receipt in receipts.glob("*/*"):
+        try:
+            if (name := msgspec.json.decode(receipt.read_bytes(), type=Stored).name) not in kept:
+                found[receipt] = name
+        except msgspec.DecodeError:
+            found[receipt] = None
+    return found

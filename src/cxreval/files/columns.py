@@ -15,6 +15,8 @@ _UNIT = re.compile(r"(?<=\w)\s*\([^()]*\)\s*$")
 # Text that starts with "-" or "=" is taken for a formula, and saved as one of these.
 EXCEL_ERRORS = frozenset(("#NAME?", "#REF!", "#VALUE!", "#DIV/0!", "#NUM!", "#NULL!"))
 _NOISE = re.compile(r"[\W_]+")
+_BILINGUAL = re.compile(r"([\u3400-\u9fff]{2,})([a-z]{3,})|([a-z]{3,})([\u3400-\u9fff]{2,})")
+_NOT_A_TRANSLATION = {"uid", "his", "ris", "pacs"}
 
 
 class NoColumnError(InputError):
@@ -85,21 +87,44 @@ def as_text(value: object) -> str:
 @lru_cache(maxsize=4096)
 def header_key(header: str) -> str:
     """`Patient ID`, `patient_id` and `ＰａｔｉｅｎｔＩＤ (HIS)` are one header."""
-    plain = unicodedata.normalize("NFKC", header[:200]).casefold()
-    return _NOISE.sub("", _UNIT.sub("", plain))
+    plain = _UNIT.sub("", _plain(header))
+    return _NOISE.sub("", re.sub(r"(?<=[a-z])\s*#$", "no", plain))
+
+
+def _plain(header: str) -> str:
+    return unicodedata.normalize("NFKC", header[:200]).casefold().strip()
+
+
+@lru_cache(maxsize=4096)
+def header_keys(header: str) -> tuple[str, ...]:
+    """Its key, and then each language's if it is written in two, as `性别 Sex` is."""
+    halves = _BILINGUAL.fullmatch(_NOISE.sub("", _plain(header))) or _BILINGUAL.fullmatch(
+        header_key(header)
+    )
+    if not halves or not _NOT_A_TRANSLATION.isdisjoint(halves.groups()):
+        return (header_key(header),)
+    return header_key(header), *filter(None, halves.groups())
+
+
+@lru_cache(maxsize=4096)
+def means(header: str, column: Column) -> bool:
+    return not set(header_keys(header)).isdisjoint(map(header_key, column.headers))
 
 
 def locate(headers: Iterable[str], columns: Sequence[Column]) -> dict[str, list[int]]:
     """The positions of each column's best header. More than one means a repeated header."""
     positions: dict[str, list[int]] = {}
+    halves: dict[str, str] = {}
     for position, header in enumerate(headers):
-        positions.setdefault(header_key(header), []).append(position)
+        whole, *languages = header_keys(header)
+        positions.setdefault(whole, []).append(position)
+        halves |= {half: whole for half in languages if half not in halves}
     positions.pop("", None)
     found = {}
     for column in columns:
         for key in map(header_key, column.headers):
-            if key in positions:
-                found[column.name] = positions.pop(key)
+            if places := positions.pop(key, None) or positions.pop(halves.get(key, ""), None):
+                found[column.name] = places
                 break
     return found
 

@@ -8,7 +8,7 @@ import zipfile
 import zlib
 from collections.abc import Iterable, Iterator, Sequence
 from functools import reduce
-from itertools import chain, islice
+from itertools import chain, islice, zip_longest
 from typing import Any
 
 from msgspec import Struct
@@ -143,12 +143,16 @@ def _sheet_cells(sheet: Any) -> Iterator[_Cells]:
 
 def _find_header(rows: Iterable[_Cells], columns: Sequence[Column]) -> _Header:
     best = _Header(0, [], {}, missing((), columns))
-    for index, (_, cells) in enumerate(islice(rows, HEADER_SEARCH_ROWS)):
-        if isinstance(cells, list):
+    above: list[str] = []
+    for index, (_, row) in enumerate(islice(rows, HEADER_SEARCH_ROWS)):
+        own = row if isinstance(row, list) else []
+        # In a header of two rows, a cell merged downwards has its text in the upper one.
+        for cells in (own, [low or high for low, high in zip_longest(own, above, fillvalue="")]):
             found = locate(cells, columns)
             header = _Header(index, cells, found, missing(found, columns))
             if header.merit[:2] > best.merit[:2]:
                 best = header
+        above = own
     return best
 
 
@@ -158,7 +162,7 @@ def _table(
     _check_header(header, source, columns)
     wanted = [(name, positions[0]) for name, positions in header.found.items()]
     taken = {position for _, position in wanted}
-    others = [(name, at) for at, name in enumerate(header.cells) if name and at not in taken]
+    others = _other_columns(header.cells, taken).items()
     width, needed = len(header.cells), max(taken) + 1
     for number, cells in islice(rows, header.index + 1, None):
         if isinstance(cells, str):
@@ -174,6 +178,15 @@ def _table(
             values = {name: cells[at] for name, at in wanted}
             extra = {name: cells[at] for name, at in others if at < len(cells)}
             yield Row(source, unit, number, values, extra)
+
+
+def _other_columns(headers: list[str], taken: set[int]) -> dict[str, int]:
+    """A column with no header, or a repeated one, may still hold names that must be scrubbed."""
+    others: dict[str, int] = {}
+    for at, name in enumerate(headers):
+        if at not in taken:
+            others[name if name and name not in others else f"{name} (#{at + 1})".lstrip()] = at
+    return others
 
 
 def _check_header(header: _Header, source: str, columns: Sequence[Column]) -> None:

@@ -38,9 +38,15 @@ REFERENCE = Column(
 CANDIDATE = Column(
     "candidate", ("candidate report", "prediction", "answer", "模型报告", "回答"), True
 )
-AGE = Column("age", ("patient age", "年龄", "患者年龄", "病人年龄", "检查年龄"))
+AGE = Column("age", ("patient age", "age at exam", "年龄", "患者年龄", "病人年龄", "检查年龄"))
 SEX = Column("sex", ("gender", "patient sex", "patient gender", "性别", "患者性别", "病人性别"))
-INDICATION = Column("indication", ("临床诊断", "病史", "检查目的", "history", "clinical history"))
+INDICATION = Column(
+    "indication",
+    (
+        *("临床诊断", "临床诊断及病史", "病史", "简要病史", "检查目的", "主诉", "history"),
+        *("clinical history", "clinical indication", "indications", "reason for exam"),
+    ),
+)
 
 _WORKBOOK_MAGIC = (b"PK\x03\x04", b"\xd0\xcf\x11\xe0")
 _GZIP_MAGIC = b"\x1f\x8b"

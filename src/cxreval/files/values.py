@@ -17,7 +17,8 @@ MAX_AGE = 150
 MAX_ID_CHARACTERS = 200
 
 _UNKNOWN = {"", "-", "--", "/", "?", "na", "n/a", "#n/a", "nan", "null", "none", "u", "unknown"}
-_UNKNOWN |= {"不详", "未知", "未说明"}
+_UNKNOWN |= {"不详", "未知", "未说明", "未知的性别", "未说明的性别"}
+_ADULT = {"成", "成人", "成年", "adult"}
 _AGE_UNITS = {
     1.0: "y|yo|y/o|yr|yrs|year|years|岁|周岁|歲|年",
     1 / 12: "m|mo|mos|month|months|月|个月|月龄",
@@ -57,9 +58,9 @@ def is_unknown(value: object) -> bool:
 def parse_age(value: object) -> float | None:
     """Years, from a number or from text such as `072Y`, `45岁`, `3月`, `12天` or `1岁3个月`."""
     text = _word(value)
-    if text in _UNKNOWN:
+    if text in _UNKNOWN or text in _ADULT:
         return None
-    text = re.sub(r"[ -]old$|^[>≥]=?\s*(?=89|90)", "", text[:60])
+    text = re.sub(r"[ -]old$|^[>≥]=?\s*(?=89|90)", "", text[:60].replace("岁半", "岁6月"))
     parts = list(_AGE_PART.finditer(text))
     units = [part[2] for part in parts] if len(parts) > 1 else [p[2] or "y" for p in parts]
     if not parts or "".join(p[0] for p in parts) != text or not _YEARS.keys() >= set(units):
@@ -78,8 +79,9 @@ def parse_sex(value: object) -> Sex | None:
     text = _word(value).rstrip(".")
     if text in _UNKNOWN:
         return None
+    words = set(re.findall(r"[a-z]+|[^\W\da-z]+", text))
     for sex, spellings in _SEXES.items():
-        if text in spellings:
+        if words and words.issubset(spellings):
             return sex
     raise InputError("not a known sex. Write F, M, O, 女 or 男; numeric codes differ by hospital.")
 

@@ -6,7 +6,7 @@ import re
 import struct
 import zlib
 from pathlib import Path
-from typing import BinaryIO
+from typing import BinaryIO, cast
 
 from pydicom import uid
 from pydicom.dataelem import RawDataElement
@@ -15,7 +15,7 @@ from pydicom.filereader import dcmread, read_dataset
 from pydicom.multival import MultiValue
 from pydicom.tag import Tag
 
-from cxreval.imaging.refusals import Source, check_bytes
+from cxreval.imaging.refusals import MAX_FILE_BYTES, Source, check_bytes
 
 _PREAMBLE = 128
 _IMPLIED_SYNTAX = {
@@ -33,6 +33,18 @@ def open_source(source: Source) -> BinaryIO:
     return source.open("rb") if isinstance(source, Path) else io.BytesIO(source)
 
 
+class _Wary:
+    """A damaged length can claim 4 GB, which Python would set aside before finding it absent."""
+
+    def __init__(self, file: BinaryIO) -> None:
+        self._read, self.seek, self.tell = file.read, file.seek, file.tell
+
+    def read(self, count: int = -1) -> bytes:
+        if count > MAX_FILE_BYTES:
+            raise ValueError("an element is longer than a file may be")
+        return self._read(count)
+
+
 def read_dicom(file: BinaryIO, name: str, *, pixels: bool) -> Dataset | None:
     """The data set, or None for another kind of file. Call it inside `reading`."""
     start = _first_element(file.read(_PREAMBLE + 4))
@@ -40,6 +52,7 @@ def read_dicom(file: BinaryIO, name: str, *, pixels: bool) -> Dataset | None:
         return None
     if pixels:
         check_bytes(name, file.seek(0, io.SEEK_END))
+    file = cast(BinaryIO, _Wary(file))
     file.seek(start)
     meta = read_dataset(file, False, True, stop_when=lambda tag, vr, length: tag >> 16 != 2)
     if meta.get("TransferSyntaxUID") == uid.DeflatedExplicitVRLittleEndian:

@@ -13,7 +13,7 @@ from pydicom.dataset import Dataset
 from cxreval.domain.identifiers import Identifier, IdentifierKind
 from cxreval.domain.references import Sex
 from cxreval.imaging.dicom_file import number, read_dicom, text, texts
-from cxreval.imaging.refusals import reading
+from cxreval.imaging.refusals import damaged, reading
 
 MAX_AGE = 90.0
 
@@ -31,11 +31,12 @@ RADIOGRAPH_CLASSES = (
 _XRAY_MODALITIES = {"CR", "DX", "DR", "RG"}
 _UNSPECIFIC_MODALITIES = {"OT", "SC", ""}
 _PAPERWORK = re.compile(r"DOSE[ _]?(REP|INFO|SUM|REC|SHEET)|^DOSE$|REPORT|REQUEST|剂量|报告|申请单")
-_CHEST = re.compile(r"CHEST|THORA|LUNG|RIB|HEART|TORSO|PORT|CXR|胸|肺|肋")
+_CHEST = re.compile(r"CHEST|THORA|LUNG|RIB|HEART|TORSO|CXR|胸|肺|肋")
 _OTHER_PARTS = re.compile(
-    r"ABDOM|PELVI|HIP|SPINE|SKULL|HEAD|NECK|KNEE|HAND|FOOT|ANKLE|WRIST|ELBOW|SHOULDER|ARM|LEG|"
-    r"FEMUR|THIGH|TIBIA|HUMERUS|FINGER|THUMB|TOE|EXTREMITY|JAW|BREAST|COCCYX|SACRUM|CALCANEUS|"
-    r"椎|腹|盆|髋|头|颅|颈|膝|手|足|踝|腕|肘|肩|臂|腿|股|胫|肱|指|趾"
+    r"ABDOM|PELVI|SPINE|SKULL|NECK|KNEE|FOOT|ANKLE|WRIST|ELBOW|SHOULDER|FEMUR|THIGH|TIBIA|HUMERUS|"
+    r"FINGER|THUMB|EXTREMITY|BREAST|COCCYX|SACRUM|CALCANEUS|"
+    r"(?<![A-Z])(FORE|UPR|UPPER|LOW|LOWER)?(HIP|HEAD|HAND|ARM|LEG|TOE|JAW|KUB)S?(?![A-Z])|"
+    r"椎|腹|盆|髋|头|颅|颈|膝|手(?![术动])|足|踝|腕|肘|肩|臂|腿|股|胫|肱|指|趾"
 )
 _VIEWS = {
     "LATERAL": re.compile(r"(?<![A-Z])(LL|RL|LAT|LATERAL)(?![A-Z])|侧位"),
@@ -88,7 +89,13 @@ def read_header(opener: Callable[[], BinaryIO], name: str) -> Header | None:
     """Read up to the pixels and no further. None if the file is not DICOM."""
     with reading(name), opener() as file:
         dataset = read_dicom(file, name, pixels=False)
-        return None if dataset is None else describe(dataset)
+        if dataset is None:
+            return None
+        # The parser takes a header that was cut short for a complete one without a picture.
+        kind = text(dataset, "SOPClassUID") or text(dataset.file_meta, "MediaStorageSOPClassUID")
+        if "Rows" not in dataset and kind in RADIOGRAPH_CLASSES:
+            raise damaged(name)
+        return describe(dataset)
 
 
 def names_other_part(label: str) -> bool:
@@ -115,7 +122,7 @@ def describe(dataset: Dataset) -> Header:
         for_processing=text(dataset, "PresentationIntentType") == "FOR PROCESSING"
         or text(dataset, "SOPClassUID") == uid.DigitalXRayImageStorageForProcessing,
         is_radiograph=_is_radiograph(dataset),
-        is_chest=not names_other_part(part),
+        is_chest=not names_other_part(part or text(dataset, "SeriesDescription")),
         identifiers=tuple(dict.fromkeys(_identifiers(dataset))),
     )
 

@@ -8,8 +8,6 @@ from collections.abc import Iterable, Iterator, Mapping, Sequence
 from pathlib import Path
 from typing import TYPE_CHECKING
 
-import msgspec
-
 from cxreval.domain.cases import Case, DatasetVersion, Origin
 from cxreval.domain.errors import NotFoundError, UsageError
 from cxreval.domain.progress import Progress, no_progress
@@ -50,7 +48,7 @@ class Datasets:
         write, which identify patients. Run again after an interruption, it resumes.
         """
         from cxreval.datasets.exclusions import Ledger
-        from cxreval.datasets.importing import ImportResult, admit
+        from cxreval.datasets.importing import ImportResult, admit, origin_of
         from cxreval.datasets.layouts import Request
         from cxreval.datasets.pictures import Darkroom
         from cxreval.datasets.records import Records
@@ -64,34 +62,34 @@ class Datasets:
         records = Records(*wanted)
         records.check(home.private, request)
         settings = home.config.section("render", RenderSettings)
-        darkroom = Darkroom(home.images, home.private / "rendered", home.key, settings, masking)
+        darkroom = Darkroom(home.images, home.receipts, home.key, settings, masking)
         ledger = Ledger()
-        try:
-            layout, admitted = admit(request, darkroom, ledger, progress)
-        finally:
-            records.write_exclusions(ledger)
-        records.write_admitted(admitted, home.images)
-        cases = [one.case for one in admitted]
-        pictured = any(case.pictures for case in cases)
-        origin = Origin(
-            kind=layout.value,
-            render=msgspec.to_builtins(settings) if pictured else {},
-            masked=masking and pictured,
-            exclusions=ledger.counts(),
-            notes=dict(ledger.notes),
-        )
-        with home.database.write() as connection:
+        with home.database.using_cases():
+            try:
+                layout, admitted = admit(request, darkroom, ledger, progress)
+            finally:
+                records.write_exclusions(ledger)
+            records.write_admitted(admitted, home.images)
+            cases = [one.case for one in admitted]
+            origin = origin_of(layout, cases, darkroom, ledger)
+            version, is_new = self._freeze(name, cases, origin, pseudonyms is not None)
+        return ImportResult(version, is_new, origin, ledger.printable(), ledger.columns)
+
+    def _freeze(
+        self, name: str, cases: Sequence[Case], origin: Origin, pseudonym_table: bool
+    ) -> tuple[DatasetVersion, bool]:
+        with self._home.database.write() as connection:
             take_turns(connection, "datasets")
             earlier = stored.list_versions(connection, name)
             version = stored.save_version(connection, name, cases, origin=origin)
-            home.audit(
+            self._home.audit(
                 "dataset.import",
                 dataset=version.label,
                 cases=version.size,
-                masked=masking,
-                pseudonym_table=pseudonyms is not None,
+                masked=origin.masked,
+                pseudonym_table=pseudonym_table,
             )
-        return ImportResult(version, version not in earlier, origin, ledger.printable())
+        return version, version not in earlier
 
     def list(self) -> builtins.list[DatasetVersion]:
         """Every version, by name and oldest first."""
@@ -121,7 +119,9 @@ class Datasets:
         home.audit("dataset.export", dataset=version.label)
 
         def path_of(picture: str) -> str:
-            return home.images.path(picture).relative_to(home.root).as_posix()
+            place = home.images.location(picture)
+            inside = Path(place).is_relative_to(home.root)
+            return Path(place).relative_to(home.root).as_posix() if inside else place
 
         return (case_row(case, path_of) for case in self._cases(version))
 

@@ -72,7 +72,7 @@ class GoldStandards:
         if not cases:
             what = "draft gold" if only_drafts else "gold objects"
             raise UsageError(f"{version.label} has no {what}. See `cxreval gold draft`.")
-        write_workbook(cases, target, self._home.images.path)
+        write_workbook(cases, target, self._home.images.location)
         self._home.audit("gold.export", dataset=version.label, cases=len(cases))
         return len(cases)
 

@@ -6,6 +6,7 @@ from typing import TYPE_CHECKING, Annotated
 import typer
 
 from cxreval.cli.output import JsonOption, console, emit, printable, progress_bars, tell
+from cxreval.cli.purging import purge
 from cxreval.domain.errors import UsageError
 
 if TYPE_CHECKING:
@@ -72,17 +73,19 @@ def import_(
     _account_for(result)
     if json:
         counts = {"exclusions": result.origin.exclusions, "notes": result.origin.notes}
-        emit(_row(result.version) | counts | {"new": result.is_new, "listed": result.exclusions})
+        details = {"new": result.is_new, "listed": result.exclusions, "columns": result.columns}
+        emit(_row(result.version) | counts | details)
     else:
         state = "Imported" if result.is_new else "Nothing has changed since"
-        console().print(f"{state} {result.version.label}: {result.version.size:,} cases.")
+        size = result.version.size
+        console().print(f"{state} {result.version.label}: {size:,} case{'s' * (size != 1)}.")
     raise typer.Exit(1 if result.has_faults else 0)
 
 
 def _account_for(result: "ImportResult") -> None:
     from cxreval.datasets.importing import listing
 
-    for line in listing(result.exclusions):
+    for line in (*result.columns.lines(), *listing(result.exclusions)):
         tell(line)
     for title, counts in (("Left out:", result.origin.exclusions), ("Check:", result.origin.notes)):
         if counts:
@@ -191,3 +194,6 @@ def split(
         raise UsageError("A share is a number, as in: dev=0.3 test=0.7") from None
     with Workspace() as workspace:
         _print_versions(workspace.datasets.split(name, shares, seed=seed), json)
+
+
+app.command()(purge)

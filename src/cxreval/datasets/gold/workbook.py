@@ -57,11 +57,11 @@ def stamp_of(gold: Gold, approved: bool) -> str:
     return "s" + content_hash((words, gold.critical_findings_present, approved))[:10]
 
 
-def write_workbook(cases: Iterable[Case], path: Path, picture_path: Callable[[str], Path]) -> None:
+def write_workbook(cases: Iterable[Case], path: Path, picture_path: Callable[[str], str]) -> None:
     def rows() -> Iterator[dict[str, object]]:
         for case in cases:
             assert case.gold is not None
-            picture = str(picture_path(case.pictures[0].name)) if case.pictures else None
+            picture = picture_path(case.pictures[0].name) if case.pictures else None
             own = _case_cells(case.gold, case.gold_status is GoldStatus.APPROVED)
             first = own | {"report": case.report, "picture": picture}
             for cells in (first, *map(_finding_cells, case.gold.findings)):

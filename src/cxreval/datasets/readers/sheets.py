@@ -1,64 +1,35 @@
-"""A RIS sheet. Only the columns named here are kept; the others just tell what to scrub."""
+"""A RIS sheet. Only the known columns are kept; the others just tell what to scrub."""
 
 import re
-from collections.abc import Iterator, Mapping, Sequence
+import unicodedata
+from collections.abc import Collection, Iterator, Mapping, Sequence
 from dataclasses import replace
-from itertools import chain
+from itertools import chain, islice
 
 from cxreval.datasets.exclusions import Ledger, Reason
 from cxreval.datasets.identifying import (
     ACCESSION,
     PATIENT,
     STUDY_UID,
+    columns_of_names,
     identifiers_in,
-    keys_of,
+    suspects_in,
 )
+from cxreval.datasets.readers import sheet_columns as known
 from cxreval.datasets.readers.cases import IMAGES, listed_films, optional_text
 from cxreval.datasets.sources.base import SourceFile
 from cxreval.datasets.sources.listing import Finder
 from cxreval.datasets.studies import Signature, Study, place_of, report_text, rows_of
 from cxreval.domain.errors import InputError, UsageError
 from cxreval.domain.versions import content_hash
-from cxreval.files.columns import Column, NoColumnError, Row, as_text, header_key
+from cxreval.files.columns import Column, NoColumnError, Row, as_text, header_key, means
 from cxreval.files.rows import AGE, ID, INDICATION, SEX
 from cxreval.files.values import is_unknown, parse_age, parse_sex
 from cxreval.imaging.header import names_other_part
 
-FINDINGS = Column(
-    "findings",
-    (
-        *("finding", "检查所见", "影像所见", "影像表现", "X线表现", "X线所见", "影像学表现"),
-        *("影像学所见", "影像描述", "报告所见", "所见"),
-    ),
-)
-IMPRESSION = Column(
-    "impression",
-    (
-        *("impressions", "conclusion", "诊断意见", "检查结论", "影像诊断", "诊断结论", "印象"),
-        *("影像学诊断", "X线诊断", "诊断印象", "报告结论", "结论"),
-    ),
-)
-REPORT = Column("report", ("report text", "报告", "报告内容", "报告全文"))
-REPORT_COLUMNS = (FINDINGS, IMPRESSION, REPORT)
-
-_EXAM = Column(
-    "exam",
-    ("检查部位", "检查项目", "检查名称", "body part", "exam description", "study description"),
-)
-_MODALITY = Column("modality", ("检查类型", "设备类型", "检查类别"))
-_STATUS = Column("status", ("report status", "报告状态", "审核状态", "状态"))
-_SIGNED = Column(
-    "report_time",
-    ("修改时间", "审核时间", "报告时间", "审核日期", "报告日期", "report date", "signed date"),
-)
-_NAME = Column("name", ("patient name", "姓名", "患者姓名", "病人姓名"))
-COLUMNS = (
-    *(ACCESSION, STUDY_UID, PATIENT, _NAME, FINDINGS, IMPRESSION, REPORT, INDICATION, AGE, SEX),
-    *(_EXAM, _MODALITY, _STATUS, _SIGNED, IMAGES, ID),
-)
-
+_SAMPLE_ROWS = 5000
 _OTHER_MODALITY = re.compile(
-    r"(?i)(?<![a-z])((HR)?CTA?|MRI?|US|PET|NM|MG)(?![a-z])|磁共振|超声|彩超|钼靶"
+    r"(?i)(?<![a-z])((HR|LD)?CTA?|MRI?|US|PET|NM|MG)(?![a-z])|磁共振|超声|彩超|钼靶|平扫|增强扫描"
 )
 _SIGNATURES = {
     Signature.UNSIGNED: re.compile(
@@ -69,37 +40,43 @@ _SIGNATURES = {
     Signature.AMENDED: re.compile(r"修订|修改|修正|更正|amend|correct|revis"),
 }
 _ROUNDED = re.compile(r"(?i)\d(?:[.,]\d+)?e\+\d+")
-
-
-def sheet_columns(named: Mapping[str, str]) -> list[Column]:
-    """`named` maps our name for a column to the sheet's header. An empty header ignores it."""
-    ours = {column.name: column for column in COLUMNS}
-    if unknown := named.keys() - ours.keys():
-        raise UsageError(f"No column is called {min(unknown)!r}. Choose from: {', '.join(ours)}.")
-    chosen = [Column(name, (h,), required=True, exact=True) for name, h in named.items() if h]
-    return [*chosen, *(column for name, column in ours.items() if name not in named)]
+_GROUPED = re.compile(r"\d{1,3}(?:,\d{3})+(?:\.0+)?")
 
 
 def read_sheet(
     file: SourceFile, named: Mapping[str, str], tags: Sequence[str], find: Finder, ledger: Ledger
 ) -> Iterator[Study]:
-    for row in _checked_rows(file, named, tags, ledger):
+    rows = _checked_rows(file, named, tags, ledger)
+    sample = list(islice(rows, _SAMPLE_ROWS))
+    people = columns_of_names(map(_unexplained, sample))
+    for row in chain(sample, rows):
+        cells = row.values | {"exam id": row.values.get(ID.name)}
+        identifiers = (
+            *identifiers_in(cells),
+            *identifiers_in(row.extra),
+            *suspects_in(_unexplained(row), people),
+        )
+        ledger.learn(identifiers)
         with ledger.excluding(Reason.UNREADABLE_ROW, file.name):
             if _is_other_exam(row):
                 ledger.exclude(Reason.OTHER_EXAM, f"{row.where}: {Reason.OTHER_EXAM}.", file.name)
                 continue
             study = _study(row, file, tags, rivals=ACCESSION.name not in named)
-            ledger.learn(study.identifiers)
             if not study.reference:
                 study.exclude(ledger, Reason.NO_TEXT)
             elif (films := listed_films(row, file, find, ledger)) is not None:
-                yield replace(study, films=films)
+                yield replace(study, films=films, identifiers=identifiers)
+
+
+def _unexplained(row: Row) -> dict[str, object]:
+    """A column called "Patient" holds a number in one sheet, and a name in the next."""
+    return row.extra | {PATIENT.name: row.values.get(PATIENT.name)}
 
 
 def _checked_rows(
     file: SourceFile, named: Mapping[str, str], tags: Sequence[str], ledger: Ledger
 ) -> Iterator[Row]:
-    rows = rows_of(file, sheet_columns(named), ledger)
+    rows = rows_of(file, known.sheet_columns(named), ledger)
     no_report = InputError(
         f"{file.name}: found no column with the report, such as 检查所见 or Findings. "
         "Name it with --column findings=HEADER or --column impression=HEADER."
@@ -110,12 +87,19 @@ def _checked_rows(
         raise (error if any(named.values()) else no_report) from None
     if first is None:
         return rows
-    if not any(column.name in first.values for column in REPORT_COLUMNS):
+    if not any(column.name in first.values for column in known.REPORT_COLUMNS):
         raise no_report
     for tag in tags:
         if _cell(first, tag) is None:
             raise UsageError(f"--tag {tag} names none of the sheet's other columns.")
+    ledger.saw_columns(first.values, _unused(first, tags))
     return chain([first], rows)
+
+
+def _unused(row: Row, tags: Collection[str]) -> list[str]:
+    kept = set(map(header_key, tags))
+    named = (header for header in row.extra if not header.startswith("(#"))
+    return [header for header in named if header_key(header) not in kept]
 
 
 def _cell(row: Row, header: str) -> str | None:
@@ -124,23 +108,28 @@ def _cell(row: Row, header: str) -> str | None:
 
 
 def _is_other_exam(row: Row) -> bool:
-    exam = row.text(_EXAM.name)
-    return names_other_part(exam) or bool(_OTHER_MODALITY.search(f"{exam} {row.text('modality')}"))
+    exam = " ".join((row.text(known.EXAM.name), *_others(row, known.EXAM).values()))
+    modality = row.text(known.MODALITY.name)
+    return names_other_part(exam) or bool(_OTHER_MODALITY.search(f"{exam} {modality}"))
 
 
 def _study(row: Row, file: SourceFile, tags: Sequence[str], *, rivals: bool) -> Study:
-    numbers = {"": row.parse(ACCESSION.name, _number)}
-    if rivals:
-        numbers |= _others(row, ACCESSION)
     uid = optional_text(row, STUDY_UID.name)
-    patients = (optional_text(row, PATIENT.name), *_others(row, PATIENT).values())
-    patient = next(filter(None, (*patients, optional_text(row, _NAME.name))), "")
+    if _ROUNDED.fullmatch(row.text(ACCESSION.name)) and not uid:
+        raise row.error(
+            "accession: Excel has rounded this number. Export it again, with the column as text."
+        )
+    numbers = {"": _number(row.text(ACCESSION.name))}
+    if rivals:
+        numbers |= {header: _number(cell) for header, cell in _others(row, ACCESSION).items()}
+    patients = map(_number, (row.text(PATIENT.name), *_others(row, PATIENT).values()))
+    patient = next(filter(None, (*patients, optional_text(row, known.NAME.name))), "")
     reference = _report(row)
     # A sheet's "ID" may be the row's or the patient's, so it only serves as a last resort.
-    own = optional_text(row, ID.name)
+    own = _number(row.text(ID.name))
     ids = (*numbers.values(), uid, own, content_hash((patient, reference, row.text(IMAGES.name))))
-    times = (row.text(_SIGNED.name), *_others(row, _SIGNED).values())
-    status = row.text(_STATUS.name).lower()
+    times = (row.text(known.SIGNED.name), *_others(row, known.SIGNED).values())
+    status = row.text(known.STATUS.name).lower()
     return Study(
         file=file.name,
         place=place_of(row, file),
@@ -151,7 +140,6 @@ def _study(row: Row, file: SourceFile, tags: Sequence[str], *, rivals: bool) -> 
         sex=row.parse(SEX.name, parse_sex),
         indication=optional_text(row, INDICATION.name),
         tags={tag: value for tag in tags if (value := _cell(row, tag))},
-        identifiers=(*identifiers_in(row.values | {"exam id": own}), *identifiers_in(row.extra)),
         study_uid=uid,
         numbers=numbers,
         signature=next((s for s, p in _SIGNATURES.items() if p.search(status)), Signature.SIGNED),
@@ -161,25 +149,25 @@ def _study(row: Row, file: SourceFile, tags: Sequence[str], *, rivals: bool) -> 
 
 def _report(row: Row) -> str:
     """Beside an impression, a column called "report" may hold all of it, or just the findings."""
-    findings, impression, whole = (optional_text(row, column.name) for column in REPORT_COLUMNS)
+    findings, impression, whole = (optional_text(row, c.name) for c in known.REPORT_COLUMNS)
     if whole and not findings and impression in whole:
         return whole
     return report_text(findings or whole, impression)
 
 
-def _number(value: object) -> str:
-    text = "" if is_unknown(value) else as_text(value).strip()
-    if _ROUNDED.fullmatch(text):
-        raise InputError("Excel has rounded this number. Export it again, with the column as text.")
+def _number(cell: str) -> str:
+    """Empty once Excel has rounded it, since it then stands for many studies or patients."""
+    if is_unknown(cell) or _ROUNDED.fullmatch(cell):
+        return ""
     # Exports keep leading zeros from Excel by writing ="00123" or '00123.
-    return re.sub(r"""^(?:="|')|"$""", "", text).removesuffix(".0")
+    bare = re.sub(r"""^(?:="|['`])|"$""", "", unicodedata.normalize("NFKC", cell).strip())
+    return re.sub(r"\.0+$", "", bare.replace(",", "") if _GROUPED.fullmatch(bare) else bare)
 
 
 def _others(row: Row, column: Column) -> dict[str, str]:
     """The further columns that mean the same, such as 申请单号 beside 检查号."""
-    keys = keys_of(column)
     return {
         header: as_text(value).strip()
         for header, value in row.extra.items()
-        if header_key(header) in keys and not is_unknown(value)
+        if means(header, column) and not is_unknown(value)
     }

@@ -1,5 +1,6 @@
 """Zip files, read in place: unpacking would put identified files on the disk."""
 
+import lzma
 import zipfile
 import zlib
 from contextlib import suppress
@@ -12,6 +13,11 @@ from cxreval.domain.errors import InputError
 
 _ENCRYPTED, _UTF8_NAME = 0x1, 0x800
 _METHODS = (zipfile.ZIP_STORED, zipfile.ZIP_DEFLATED, zipfile.ZIP_BZIP2, zipfile.ZIP_LZMA)
+# Wrong offsets surface as OSError or ValueError, and wrong flags as RuntimeError.
+_DAMAGE = (
+    *(zipfile.BadZipFile, zlib.error, lzma.LZMAError),
+    *(EOFError, OSError, ValueError, RuntimeError),
+)
 
 
 @dataclass(frozen=True, slots=True)
@@ -30,14 +36,16 @@ class ZipMember(SourceFile):
     def read(self) -> bytes:
         try:
             return SourceFile.read(self)
-        except (zipfile.BadZipFile, zlib.error, EOFError):
+        except _DAMAGE:
             raise InputError(f"{self.name}: damaged inside its zip file. Pack it again.") from None
 
 
 def members(archive: SourceFile) -> list[SourceFile]:
     try:
         entries = _opened(archive).filelist
-    except (zipfile.BadZipFile, UnicodeDecodeError, NotImplementedError):
+    except PermissionError:
+        raise InputError(f"{archive.name}: may not be read. Check its permissions.") from None
+    except _DAMAGE:
         raise InputError(f"{archive.name}: not a whole zip file. Copy or pack it again.") from None
     if any(entry.flag_bits & _ENCRYPTED for entry in entries):
         raise InputError(f"{archive.name}: protected by a password. Unpack it first.")

@@ -11,12 +11,14 @@ from cxreval.datasets.sources import s3
 from cxreval.datasets.sources.archives import members
 from cxreval.datasets.sources.base import LocalFile, SourceFile
 from cxreval.domain.errors import InputError, UsageError
+from cxreval.store.s3 import SCHEME
 
 Finder = Callable[[str], SourceFile | None]
 
 _URL = re.compile(r"[A-Za-z][A-Za-z0-9+]+://")
 # Dot files include the workspace's own pictures; `~$` marks the lock of an open workbook.
 _CLUTTER = re.compile(r"(?:^|/)(?:\.[^./]|~\$|__MACOSX/)")
+_CLOSED_ARCHIVES = (".zip", ".rar", ".7z", ".tar", ".tgz", ".iso")
 
 
 def normal(location: str | os.PathLike[str]) -> str:
@@ -40,13 +42,16 @@ def list_files(location: str, ledger: Ledger) -> list[SourceFile]:
             with ledger.excluding(Reason.UNREADABLE_FILE, file.name):
                 files += members(file)
     files = [file for file in files if not _CLUTTER.search(file.name, len(location))]
-    if not files:
-        raise InputError(f"{location}: holds no files. Check the path.")
-    return sorted(files, key=lambda file: file.name)
+    for file in (file for file in files if file.suffix in _CLOSED_ARCHIVES):
+        ledger.exclude(Reason.ARCHIVE, f"{file.name}: {Reason.ARCHIVE}. Unpack it.", file.name)
+    if not (readable := [file for file in files if file.suffix not in _CLOSED_ARCHIVES]):
+        problem = "only archives that cannot be read in place. Unpack them" if files else "no files"
+        raise InputError(f"{location}: holds {problem}.")
+    return sorted(readable, key=lambda file: file.name)
 
 
 def _stored(location: str, ledger: Ledger) -> Iterable[SourceFile]:
-    if location.startswith(s3.SCHEME):
+    if location.startswith(SCHEME):
         return s3.objects(location)
     if _URL.match(location):
         raise UsageError(

@@ -1,19 +1,16 @@
 """Objects in S3 or a store that speaks it, with the usual AWS settings and credentials."""
 
 import io
-import os
 from collections.abc import Iterator
 from contextlib import contextmanager
 from dataclasses import dataclass
 from typing import TYPE_CHECKING, Any, BinaryIO
 
 from cxreval.datasets.sources.base import SourceError, SourceFile
-from cxreval.domain.errors import MissingExtraError
+from cxreval.store.s3 import SCHEME, filesystem
 
 if TYPE_CHECKING:
     from _typeshed import WriteableBuffer
-
-SCHEME = "s3://"
 
 _ENOUGH_FOR_A_HEADER = 128 * 1024
 
@@ -79,15 +76,9 @@ class _Ranges(io.RawIOBase):
 
 @contextmanager
 def _store(url: str) -> Iterator[Any]:
-    try:
-        import fsspec
-        from botocore import exceptions
+    store = filesystem()
+    from botocore import exceptions
 
-        # With no credentials, botocore would ask a cloud address that the user never named.
-        os.environ.setdefault("AWS_EC2_METADATA_DISABLED", "true")
-        store = fsspec.filesystem("s3", use_listings_cache=False)
-    except ImportError:
-        raise MissingExtraError("Reading from S3", "s3") from None
     # The libraries' messages quote the key, which may name a patient.
     bucket = SCHEME + url.removeprefix(SCHEME).partition("/")[0]
     try:
