@@ -7,6 +7,9 @@ from msgspec import Struct
 
 from cxreval.domain.errors import CxrevalError
 
+TOKEN_DAYS = 90
+"""How long a token lasts unless its maker says otherwise."""
+
 
 class Role(StrEnum):
     """Each role may do all that the one before it may."""

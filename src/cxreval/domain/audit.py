@@ -15,6 +15,16 @@ class AuditEvent(Struct, frozen=True):
     action: str
     detail: dict[str, Any]
 
+    @property
+    def summary(self) -> str:
+        """The details on one line, less those that are empty."""
+        given = ((name, value) for name, value in self.detail.items() if value is not None)
+        return ", ".join(f"{name}: {_plain(value)}" for name, value in given)
+
+
+def _plain(value: object) -> str:
+    return " ".join(map(str, value)) if isinstance(value, list) else str(value)
+
 
 class AuditFilter(Struct, frozen=True, kw_only=True):
     """An empty field lets every event through."""

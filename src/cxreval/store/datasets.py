@@ -7,7 +7,7 @@ from itertools import islice
 from typing import Any, TypeVar
 
 import msgspec
-from sqlalchemy import Connection, Row, Select, func, insert, select
+from sqlalchemy import ColumnElement, Connection, Row, Select, func, insert, select
 
 from cxreval.domain.cases import Case, DatasetVersion, GoldStatus, Origin
 from cxreval.domain.errors import InputError, NotFoundError, UsageError
@@ -200,11 +200,10 @@ def get_case(connection: Connection, dataset_id: int, case_id: str) -> Case:
     return case
 
 
-def cases_of_patients(connection: Connection, patients: Iterable[str]) -> Iterator[Case]:
-    """Every stored state of these patients' cases, in any test set."""
-    for page in _pages(patients):
-        query = select(case_contents.c.content).where(case_contents.c.patient.in_(page))
-        yield from map(_decode_case, connection.scalars(query).all())
+def all_cases(connection: Connection, *conditions: ColumnElement[bool]) -> Iterator[Case]:
+    """Every stored state of every case, in any test set."""
+    query = select(case_contents.c.content).where(*conditions)
+    return map(_decode_case, connection.scalars(query.execution_options(yield_per=_PAGE)))
 
 
 def gold_status_counts(connection: Connection, dataset_id: int) -> dict[GoldStatus, int]:

@@ -10,7 +10,7 @@ from datetime import timedelta
 
 import sqlalchemy as sa
 
-from cxreval.domain.accounts import Account, Role, Token
+from cxreval.domain.accounts import TOKEN_DAYS, Account, Role, Token
 from cxreval.domain.errors import NotFoundError, UsageError
 from cxreval.domain.keys import WorkspaceKey
 from cxreval.store import accounts as stored
@@ -20,7 +20,6 @@ from cxreval.store.tables import now
 from cxreval.workspace import passwords
 from cxreval.workspace.home import Home
 
-TOKEN_DAYS = 90
 MOST_TOKEN_DAYS = 3650
 MOST_TOKENS = 100
 """For one account."""

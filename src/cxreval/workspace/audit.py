@@ -52,6 +52,7 @@ class Audit:
 
     def verify(self, checkpoints: Sequence[str] = ()) -> Verification:
         """Find edited, removed and cut-off events. Earlier checkpoints also show a rollback."""
+        self._home.require_data()
         links = [audit_chain.Link.parse(text) for text in checkpoints]
         with self._home.database.read() as connection:
             return audit_chain.verify(connection, self._home.key, links)

@@ -47,6 +47,16 @@ class Home:
         return folder
 
     @property
+    def receipts(self) -> Path:
+        """What imports have rendered, so that an interrupted one can resume."""
+        return self.private / "rendered"
+
+    @property
+    def scratch(self) -> Path:
+        """For copies of the database, while a backup is made or restored."""
+        return self.private / "scratch"
+
+    @property
     def own_images(self) -> FolderImages:
         """Where pictures are unless `CXREVAL_IMAGES` says otherwise."""
         return FolderImages(self.private / "images")
@@ -94,45 +104,79 @@ class Home:
         if "_opened" in vars(self):
             self.database.close()
 
-    @cached_property
-    def _opened(self) -> tuple[Database, WorkspaceKey]:
-        """Opened together: under another key, pseudonyms would silently stop matching."""
-        from cxreval.store import audit, properties
+    def require_data(self) -> None:
+        """For a check or backup, which in the wrong folder would succeed on an empty workspace."""
+        from cxreval.store.database import SQLITE_FILE
+
+        if not (self.database_url or (self.root / ".cxreval" / SQLITE_FILE).exists()):
+            raise UsageError(f"{self.root} holds no data. Run this in the workspace's folder.")
+
+    def open_database(self) -> Database:
+        """The configured database, with no key made or checked: for filling it with a copy."""
         from cxreval.store.database import Database
 
-        database = Database(self.private, self._database_url)
+        return Database(self.private, self.database_url)
+
+    def check_key(self, database: Database) -> WorkspaceKey:
+        """The key that `database` was made with. A new database takes this process's key."""
+        from cxreval.store import audit, properties
+
         with database.lock("key").held():
             with database.read() as connection:
-                expected = properties.get(connection, _FINGERPRINT)
+                expected = properties.get(connection, properties.FINGERPRINT)
             key = self._read_key(create=expected is None)
             fingerprint = key.digest("fingerprint", "").hex()
             if expected is None:
                 with database.write() as connection:
-                    properties.set_once(connection, _FINGERPRINT, fingerprint)
+                    properties.set_once(connection, properties.FINGERPRINT, fingerprint)
                     audit.begin(connection, key)
             elif expected != fingerprint:
                 raise UsageError(f"The database was made with another key. {self._key_advice}")
-        return database, key
+        return key
 
-    def _read_key(self, *, create: bool) -> WorkspaceKey:
+    @cached_property
+    def _opened(self) -> tuple[Database, WorkspaceKey]:
+        """Opened together: under another key, pseudonyms would silently stop matching."""
+        database = self.open_database()
+        return database, self.check_key(database)
+
+    def existing_key(self) -> WorkspaceKey | None:
+        """The key that this process has, if any, with no database opened."""
         if text := os.environ.get("CXREVAL_KEY"):
             return _parse_key(text, "CXREVAL_KEY")
         path = self.private / "key"
-        if not path.exists():
-            if not create:
-                raise UsageError(f"The key of this database is missing. {self._key_advice}")
-            partial = path.with_suffix(".partial")
+        return read_key_file(path) if path.exists() else None
+
+    def adopt_key(self, key: WorkspaceKey) -> None:
+        """Make it this workspace's key. One that is there already is never replaced."""
+        if (existing := self.existing_key()) is None:
+            partial = self.private / "key.partial"
             partial.touch(mode=0o600)
             with partial.open("w", encoding="ascii") as file:
-                file.write(secrets.token_hex(_KEY_BYTES) + "\n")
+                file.write(key.secret.hex() + "\n")
                 file.flush()
                 os.fsync(file.fileno())
-            partial.replace(path)
-        return _parse_key(path.read_text(encoding="utf-8-sig", errors="replace"), str(path))
+            partial.replace(self.private / "key")
+        elif existing != key:
+            raise UsageError(
+                f"{self.root} has another key, in CXREVAL_KEY or in .cxreval. Use a new folder."
+            )
+
+    def _read_key(self, *, create: bool) -> WorkspaceKey:
+        if key := self.existing_key():
+            return key
+        if not create:
+            raise UsageError(f"The key of this database is missing. {self._key_advice}")
+        self.adopt_key(key := WorkspaceKey(secrets.token_bytes(_KEY_BYTES)))
+        return key
 
     @property
     def _key_advice(self) -> str:
         return f"Put the original key in {self.private / 'key'}, or its text in CXREVAL_KEY."
+
+
+def read_key_file(path: Path) -> WorkspaceKey:
+    return _parse_key(path.read_text(encoding="utf-8-sig", errors="replace"), str(path))
 
 
 def _parse_key(text: str, source: str) -> WorkspaceKey:
