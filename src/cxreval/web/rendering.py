@@ -20,7 +20,7 @@ from cxreval.domain.flags import FlagKind
 from cxreval.domain.replies import Outcome
 from cxreval.domain.scores import Dimension, VerdictKind
 from cxreval.files.tables import TableFormat
-from cxreval.web import wording
+from cxreval.web import slices, wording
 from cxreval.web.access import Asking
 from cxreval.web.inputs import filter_query
 from cxreval.web.navigation import SECTIONS
@@ -52,6 +52,7 @@ _TEMPLATES.globals.update(
     {kind.__name__: kind for kind in _ENUMS},
     figures=figures,
     highlights=highlights,
+    slices=slices,
     wording=wording,
     link=link,
     filter_query=filter_query,

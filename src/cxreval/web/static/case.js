@@ -62,14 +62,16 @@ function viewer(film) {
   show();
 }
 
-function markFor(answer) {
-  for (const one of document.querySelectorAll("[data-answer]")) one.classList.toggle("current", one === answer);
+function markFor(number) {
+  for (const one of document.querySelectorAll("[data-answer]")) {
+    one.classList.toggle("current", one.dataset.answer === number);
+  }
   for (const marks of document.querySelectorAll("[data-marked-for]")) {
-    marks.hidden = marks.dataset.markedFor !== answer.dataset.answer;
+    marks.classList.toggle("current", marks.dataset.markedFor === number);
   }
 }
 
 document.querySelectorAll(".film").forEach(viewer);
 for (const answer of document.querySelectorAll("[data-answer]")) {
-  for (const event of ["pointermove", "focusin"]) answer.addEventListener(event, () => markFor(answer));
+  for (const event of ["pointermove", "focusin"]) answer.addEventListener(event, () => markFor(answer.dataset.answer));
 }

@@ -35,7 +35,8 @@ const floor = ([label, value]) => ({
     ctx.setLineDash([5, 4]);
     ctx.stroke(new Path2D(`M${chartArea.left} ${y}H${chartArea.right}`));
     ctx.font = `12px ${style.fontFamily}`;
-    ctx.fillText(label, chartArea.left + 6, y - 6);
+    ctx.textAlign = "right";
+    ctx.fillText(label, chartArea.right - 6, y - 6);
     ctx.restore();
   },
 });
