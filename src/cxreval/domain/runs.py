@@ -44,6 +44,8 @@ class Run(Struct, frozen=True, kw_only=True):
     prompt_version: str
     repeats: int
     fresh: bool
+    trial: bool
+    """An experiment, such as a control or a step of a prompt search. Only its id names it."""
     state: RunState
     message: str
     """Why it stopped."""

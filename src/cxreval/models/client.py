@@ -69,7 +69,8 @@ class Client:
                 wait = retry_wait(self._provider.settings.backoff, retries, result.retry_after)
                 # A local server that is sent too much queues the calls until they time out.
                 if result.kind in (Setback.THROTTLED, Setback.TIMEOUT):
-                    await self._limiter.throttled(wait)
+                    asked = result.retry_after and min(result.retry_after, MAX_RETRY_AFTER_S)
+                    await self._limiter.throttled(wait, asked)
             if retries == self._provider.settings.max_retries:
                 return self._give_up(result, retries + 1, silent=self._answers == answers_before)
             retries += 1

@@ -16,8 +16,8 @@ class Limiter(Protocol):
     def slot(self) -> AbstractAsyncContextManager[None]:
         """Waits for the right to make one attempt, and holds it meanwhile."""
 
-    async def throttled(self, wait_s: float) -> None:
-        """The server answered 429 or too slowly, and that call will wait this long."""
+    async def throttled(self, wait_s: float, retry_after: float | None = None) -> None:
+        """The server answered 429 or too slowly. `retry_after` is the pause that it asked for."""
 
     async def succeeded(self) -> None:
         """The server answered."""
@@ -39,7 +39,6 @@ class LocalLimiter:
     async def slot(self) -> AsyncIterator[None]:
         async with self._queue:
             await self._turn()
-            self._next_start = _now() + self._spacing
             self._in_flight += 1
         try:
             yield
@@ -47,21 +46,32 @@ class LocalLimiter:
             self._in_flight -= 1
             self._freed.set()
 
-    async def throttled(self, wait_s: float) -> None:
-        if self._window < 2:
-            # One call at a time is still too many, so every call waits.
+    async def throttled(self, wait_s: float, retry_after: float | None = None) -> None:
+        if self._narrowest:
             self._next_start = max(self._next_start, _now() + wait_s)
         self._window = max(1.0, self._window - 1)
 
     async def succeeded(self) -> None:
         self._window = min(self._ceiling, self._window + _REGAINED_BY_SUCCESS)
 
+    @property
+    def _narrowest(self) -> bool:
+        """If one call at a time is still too many, every call must wait."""
+        return self._window < 2
+
+    async def _book(self) -> float:
+        """Take the next start and give 0, or give the seconds to wait before asking again."""
+        if (wait := self._next_start - _now()) > 0:
+            return wait
+        self._next_start = _now() + self._spacing
+        return 0.0
+
     async def _turn(self) -> None:
         while True:
             if self._in_flight >= int(self._window):
                 self._freed.clear()
                 await self._freed.wait()
-            elif (wait := self._next_start - _now()) > 0:
+            elif wait := await self._book():
                 await asyncio.sleep(wait)
             else:
                 return

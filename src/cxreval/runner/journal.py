@@ -1,9 +1,9 @@
 """Durable writes from an event loop, with one transaction for all that arrive together."""
 
 import asyncio
-from concurrent.futures import ThreadPoolExecutor
 from typing import Self
 
+from cxreval.runner.clerk import Clerk
 from cxreval.store import calls
 from cxreval.store.calls import Event
 from cxreval.store.database import Database
@@ -13,11 +13,9 @@ from cxreval.store.sealing import Sealer
 class Journal:
     """Events are committed in the order given, even if the task that gave one is cancelled."""
 
-    def __init__(self, database: Database, sealer: Sealer) -> None:
-        self._database = database
+    def __init__(self, database: Database, sealer: Sealer, *, patient: bool = False) -> None:
+        self._clerk = Clerk(database, patient=patient)
         self._sealer = sealer
-        # A thread of its own: the database may be busy, and a local model may fill the loop's.
-        self._thread = ThreadPoolExecutor(1, "journal")
         self._waiting: list[Event] = []
         self._next: asyncio.Task[set[str]] | None = None
         self._last: asyncio.Task[set[str]] | None = None
@@ -30,7 +28,7 @@ class Journal:
             if self._last is not None:
                 await self._last
         finally:
-            self._thread.shutdown()
+            self._clerk.close()
 
     def add(self, event: Event) -> asyncio.Task[set[str]]:
         """Queue the event for the next commit, without waiting."""
@@ -48,8 +46,4 @@ class Journal:
             # Its failure belongs to those who wait for it.
             await asyncio.gather(after, return_exceptions=True)
         events, self._waiting, self._next = self._waiting, [], None
-        return await asyncio.get_running_loop().run_in_executor(self._thread, self._record, events)
-
-    def _record(self, events: list[Event]) -> set[str]:
-        with self._database.write() as connection:
-            return calls.record(connection, self._sealer, events)
+        return await self._clerk.do(calls.record, self._sealer, events)

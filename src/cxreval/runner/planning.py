@@ -9,7 +9,7 @@ from statistics import fmean
 import sqlalchemy as sa
 
 from cxreval.domain.cases import Case, DatasetVersion
-from cxreval.domain.errors import UsageError
+from cxreval.domain.errors import NotFoundError, UsageError
 from cxreval.domain.replies import Usage
 from cxreval.domain.runs import Estimate, Run
 from cxreval.domain.versions import content_hash
@@ -31,10 +31,15 @@ class Request:
     prompt: Prompt
     repeats: int = 1
     limit: int | None = None
+    only: tuple[str, ...] | None = None
+    """The ids of the cases to ask, in place of the whole test set."""
+    trial: bool = False
 
     def __post_init__(self) -> None:
         if not 1 <= self.repeats <= MAX_REPEATS:
             raise UsageError(f"Repeats must be from 1 to {MAX_REPEATS}, not {self.repeats}.")
+        if self.only == ():
+            raise UsageError("The list of cases to ask is empty.")
         if self.limit is not None and self.limit < 1:
             raise UsageError(f"The limit must be 1 or more, not {self.limit}.")
 
@@ -47,7 +52,7 @@ class Request:
         asked = (self.model.name, self.model.version, self.prompt.version)
         # Not the count of cases, which falls when a patient is erased.
         limit = self.cases if self.cases < self.dataset.size else None
-        return content_hash((self.dataset.id, limit, self.repeats, asked))
+        return content_hash((self.dataset.id, limit, self.only, self.trial, self.repeats, asked))
 
     def questions(self, case: Case) -> list[str]:
         """A hash for each repeat. No reference enters it, so a corrected label costs no call."""
@@ -81,6 +86,7 @@ def create_run(connection: sa.Connection, request: Request, moment: datetime, fr
         "name": content_hash((request.hash, moment))[:10],
         "request": request.hash,
         "fresh": fresh,
+        "trial": request.trial,
         "dataset_id": request.dataset.id,
         "model": model.name,
         "model_version": model.version,
@@ -118,9 +124,18 @@ def _reply_key(run: Run, question: str, known: items.KnownReply | None) -> str:
 def _pages(connection: sa.Connection, request: Request) -> Iterator[list[tuple[Case, int, str]]]:
     """Each item's case, repeat and question. A case's repeats are neighbours."""
     size = items.PAGE // request.repeats
-    cases = datasets.iter_cases(connection, request.dataset.id, limit=request.cases)
+    cases = _cases(connection, request)
     while page := list(islice(cases, size)):
         yield [(case, *asked) for case in page for asked in enumerate(request.questions(case))]
+
+
+def _cases(connection: sa.Connection, request: Request) -> Iterator[Case]:
+    if request.only is None:
+        return datasets.iter_cases(connection, request.dataset.id, limit=request.cases)
+    found = datasets.get_cases(connection, request.dataset.id, request.only)
+    if missing := [case_id for case_id in request.only if case_id not in found]:
+        raise NotFoundError(f"Test set {request.dataset.label} has no case {missing[0]!r}.")
+    return (found[case_id] for case_id in request.only[: request.cases])
 
 
 def estimate(

@@ -2,6 +2,7 @@
 
 import time
 from collections.abc import Iterator
+from contextlib import closing
 from dataclasses import dataclass, field
 
 import sqlalchemy as sa
@@ -14,8 +15,10 @@ from cxreval.models.model import Model
 from cxreval.models.prompts import Prompt
 from cxreval.runner import turns
 from cxreval.runner.asking import Asker
-from cxreval.runner.budget import Budget, BudgetReachedError
+from cxreval.runner.budget import Allowance, Budget, BudgetReachedError
+from cxreval.runner.clerk import Clerk
 from cxreval.runner.journal import Journal
+from cxreval.runner.pacing import SharedLimiter
 from cxreval.runner.pool import Brake, Pool, watch
 from cxreval.runner.scoring import Rules, ScoringStage, open_scoring
 from cxreval.runner.stores import Stores
@@ -25,11 +28,13 @@ from cxreval.store.sealing import Sealer
 from cxreval.store.versions import VersionKind
 
 _POLL_S = 0.2
-_STOPPED = "Stopped on request. The same command resumes it."
+STOPPED = "Stopped on request. The same command resumes it."
 
 
 @dataclass(kw_only=True)
-class Session:
+class Plan:
+    """All that is needed to take a run further, here or on workers."""
+
     stores: Stores
     run: Run
     model: Model
@@ -38,22 +43,28 @@ class Session:
     references_id: int
     """The version of the test set to score against."""
     budget: float | None
+
+
+@dataclass
+class Session:
+    plan: Plan
     progress: Progress
     _retry_errors: bool = field(default=True, init=False)
     _brake: Brake = field(default_factory=Brake, init=False)
 
     def __post_init__(self) -> None:
-        self._database = self.stores.database
-        self._lock = turns.run_lock(self._database, self.run)
+        self.run = self.plan.run
+        self._stores = self.plan.stores
+        self._database = self._stores.database
 
     def try_begin(self) -> bool:
         """Take the run, unless someone is at it. After True, `finish` must follow."""
-        queued = turns.state_now(self._database, self.run) is RunState.QUEUED
-        if queued or not self._lock.try_acquire():
+        if (lock := turns.take(self._database, self.run)) is None:
             return False
+        self._lock = lock
         try:
             with self._database.write() as connection:
-                runs.begin(connection, self.run, RunState.WAITING, self.budget)
+                runs.begin(connection, self.run, RunState.WAITING, self.plan.budget)
         except BaseException:
             self._lock.release()
             raise
@@ -89,7 +100,7 @@ class Session:
 
     def _ask_and_score(self) -> str:
         """Gives the reason to show if anything is left unasked."""
-        reason = _STOPPED
+        reason = STOPPED
         try:
             if self._take_turn():
                 self._ask()
@@ -118,7 +129,7 @@ class Session:
         if not left:
             return
         pool = Pool(self._pending(), self._open_budget(), self._brake)
-        self._put_on_record(left)
+        put_on_record(self.plan, left)
 
         def tick() -> None:
             if self._stop_requested():
@@ -130,36 +141,23 @@ class Session:
         watch(self._ask_with(pool, left), self._brake, tick)
         tick()
 
-    def _put_on_record(self, left: int) -> None:
-        run, model = self.run, self.model
-        with self._database.write() as connection:
-            if price := model.price:
-                versions.save(connection, VersionKind.PRICE, model.name, price, price.version)
-            self.stores.audit(
-                "run.ask",
-                run=run.name,
-                dataset=run.dataset,
-                model=model.name,
-                model_version=model.version,
-                external=model.settings.external,
-                items=left,
-            )
-
     async def _ask_with(self, pool: Pool, left: int) -> None:
-        model = self.model
-        async with (
-            Journal(self._database, Sealer(self.stores.key)) as journal,
-            model.connect() as client,
-        ):
-            asker = Asker(model, client, self.prompt, self.stores.images, journal)
-            await pool.run(asker, min(model.settings.concurrency, left))
+        stores, model = self._stores, self.plan.model
+        with closing(Clerk(self._database)) as clerk:
+            limiter = SharedLimiter(clerk, model) if self._database.is_postgres else None
+            async with (
+                Journal(self._database, Sealer(stores.key)) as journal,
+                model.connect(limiter) as client,
+            ):
+                asker = Asker(model, client, self.plan.prompt, stores.images, journal)
+                await pool.run(asker, min(model.settings.concurrency, left))
 
     def _open_budget(self) -> Budget | None:
-        if self.budget is None or self.model.price is None:
+        if self.plan.budget is None:
             return None
         with self._database.read() as connection:
             earlier = runs.spending(connection, self.run)
-        return Budget(self.budget, self.model.price.currency, earlier)
+        return Budget(Allowance.of(self.plan.budget, self.plan.model), earlier)
 
     def _pending(self) -> Iterator[Item]:
         after = -1
@@ -178,20 +176,8 @@ class Session:
             if not runs.outcomes(connection, self.run)[0]:
                 return
             runs.set_state(connection, self.run, RunState.SCORING)
-            scoring = open_scoring(connection, self.run, self.references_id, self.rules)
-        stage = ScoringStage(self.stores, self.run, scoring, self.rules)
-        try:
-            stage.run(self.progress)
-        except InputError:
-            # Some scores are better than none, but must not displace a whole earlier scoring.
-            if stage.saved and self.run.scoring_id is None:
-                self._show(scoring)
-            raise
-        self._show(scoring)
-
-    def _show(self, scoring: Scoring) -> None:
-        with self._database.write() as connection:
-            runs.show_scoring(connection, self.run, scoring.id)
+            scoring = open_scoring(connection, self.run, self.plan.references_id, self.plan.rules)
+        score_and_show(self._stores, self.run, scoring, self.plan.rules, self.progress)
 
     def _stop_requested(self) -> bool:
         with self._database.read() as connection:
@@ -200,6 +186,41 @@ class Session:
     def _set_state(self, state: RunState, message: str) -> None:
         with self._database.write() as connection:
             runs.set_state(connection, self.run, state, message)
+
+
+def put_on_record(plan: Plan, left: int) -> None:
+    """Before anything is sent: the price that will be used, and who asked."""
+    run, model = plan.run, plan.model
+    with plan.stores.database.write() as connection:
+        if price := model.price:
+            versions.save(connection, VersionKind.PRICE, model.name, price, price.version)
+        plan.stores.audit(
+            "run.ask",
+            run=run.name,
+            dataset=run.dataset,
+            model=model.name,
+            model_version=model.version,
+            external=model.settings.external,
+            items=left,
+        )
+
+
+def score_and_show(
+    stores: Stores, run: Run, scoring: Scoring, rules: Rules, progress: Progress
+) -> None:
+    def show() -> None:
+        with stores.database.write() as connection:
+            runs.show_scoring(connection, run, scoring.id)
+
+    stage = ScoringStage(stores, run, scoring, rules)
+    try:
+        stage.run(progress)
+    except InputError:
+        # Some scores are better than none, but must not displace a whole earlier scoring.
+        if stage.saved and run.scoring_id is None:
+            show()
+        raise
+    show()
 
 
 def conclude(connection: sa.Connection, run: Run, reason: str) -> None:

@@ -1,22 +1,56 @@
-"""Who works on which run. A process holds a run's lock while it does, and loses it by dying."""
+"""Who works on which run.
+
+A process holds a run's lock while it does, and loses it by dying. Workers hold its ticket.
+"""
 
 import msgspec
 
 from cxreval.domain.runs import Run, RunState
-from cxreval.store import items, runs
+from cxreval.store import items, queue, runs
 from cxreval.store.database import Database, take_turns
 from cxreval.store.locks import Lock
 
 INTERRUPTED = "Interrupted. The same command resumes it."
 
 
-def run_lock(database: Database, run: Run) -> Lock:
+def _run_lock(database: Database, run: Run) -> Lock:
     return database.lock(f"run:{run.name}")
+
+
+def take(database: Database, run: Run) -> Lock | None:
+    """The run's lock, held, unless another process or the workers have the run."""
+    lock = _run_lock(database, run)
+    if _with_workers(database, run) or not lock.try_acquire():
+        return None
+    try:
+        if _with_workers(database, run):  # It was queued between the two looks.
+            lock.release()
+            return None
+        if database.is_postgres:
+            _revoke_ticket(database, run)
+    except BaseException:
+        lock.release()
+        raise
+    return lock
+
+
+def _with_workers(database: Database, run: Run) -> bool:
+    with database.read() as connection:
+        ticket = queue.of_run(connection, run.id)
+    return ticket is not None and ticket.live
+
+
+def _revoke_ticket(database: Database, run: Run) -> None:
+    from cxreval.store import jobs
+
+    with database.write() as connection:
+        if name := queue.revoke(connection, run.id):
+            jobs.drop_waiting(connection, name)
 
 
 def as_it_stands(database: Database, run: Run) -> Run:
     """A run whose process was killed is still written down as live."""
-    if not run.state.live or run.state is RunState.QUEUED or run_lock(database, run).is_held():
+    if not run.state.live or _run_lock(database, run).is_held() or _with_workers(database, run):
         return run
     with database.read() as connection:
         latest = runs.find(connection, run.name)

@@ -81,7 +81,8 @@ def record(connection: sa.Connection, sealer: Sealer, events: Sequence[Event]) -
     ]
     begun = [_attempt_row(event) for event in started if event.item.reply_key not in stored]
     ended = [_result_row(event) for event in events if isinstance(event, Ended)]
-    for statement, rows in ((attempts.insert(), begun), (_END, ended), (_SETTLE, outcomes)):
+    insert_or_ignore(connection, attempts, begun)
+    for statement, rows in ((_END, ended), (_SETTLE, outcomes)):
         if rows:
             connection.execute(statement, rows)
     return set(stored)

@@ -13,10 +13,27 @@ from cxreval.domain.errors import CxrevalError, MissingExtraError, UsageError
 from cxreval.store.locks import AdvisoryLock, FileLock, Lock, advisory_number
 from cxreval.store.migrations.head import HEAD
 
+SQLITE_FILE = "cxreval.db"
+
 CASES_LOCK = "cases"
 """Shared by all who use cases, and held alone to erase a patient."""
 
 _WAIT_FOR_WRITER_S = 120
+# Without these, a machine that vanishes is waited for, and keeps its locks, for hours.
+_CLIENT_SETTINGS = {
+    "connect_timeout": "10",
+    "keepalives_idle": "10",
+    "keepalives_interval": "3",
+    "keepalives_count": "3",
+    "client_encoding": "utf8",
+    "application_name": "cxreval",
+}
+_SESSION_SETTINGS = (
+    "SET tcp_keepalives_idle = 10; SET tcp_keepalives_interval = 3; SET tcp_keepalives_count = 3; "
+    "SET TIME ZONE 'UTC'"
+)
+# PostgreSQL's codes for a user without the right, and for a server that only reads.
+_NOT_ALLOWED = ("42501", "25006")
 
 
 class DatabaseError(CxrevalError):
@@ -31,7 +48,7 @@ class Database:
         self._folder = folder
         self._writing = threading.local()
         self.is_postgres = url is not None
-        self.engine = _postgres(url) if url else _sqlite(folder / "cxreval.db")
+        self.engine = _postgres(url) if url else _sqlite(folder / SQLITE_FILE)
         with self._explained(), self.lock("schema").held():
             self._upgrade()
 
@@ -39,6 +56,16 @@ class Database:
     def read(self) -> Iterator[sa.Connection]:
         """A connection for queries. It never waits for a writer."""
         with self._explained(), self.engine.connect() as connection:
+            yield connection
+
+    @contextmanager
+    def snapshot(self) -> Iterator[sa.Connection]:
+        """As `read`, but every query sees the same moment."""
+        with self.read() as connection:
+            if self.is_postgres:
+                connection.execution_options(isolation_level="REPEATABLE READ")
+            else:
+                connection.exec_driver_sql("BEGIN")
             yield connection
 
     @contextmanager
@@ -60,12 +87,18 @@ class Database:
     def lock(self, name: str, *, shared: bool = False) -> Lock:
         """A lock among all users of this database, which ends with the process that holds it."""
         if self.is_postgres:
-            return AdvisoryLock(self.engine, name, shared=shared)
+            return AdvisoryLock(self.engine, name, self._explained, shared=shared)
         return FileLock(self._folder / "locks", name, shared=shared)
 
     def using_cases(self) -> AbstractContextManager[None]:
         """Around work that stores what it read earlier, which could bring an erased case back."""
         return self.lock(CASES_LOCK, shared=True).held()
+
+    @property
+    def place(self) -> str:
+        """For messages, so without the password."""
+        url = self.engine.url.set(drivername="postgresql", query={})
+        return url.render_as_string() if self.is_postgres else str(url.database)
 
     def close(self) -> None:
         self.engine.dispose()
@@ -88,14 +121,17 @@ class Database:
         """Turn faults of the surroundings (server down, disk full) into messages."""
         try:
             yield
-        except sa.exc.DBAPIError as error:
-            if not isinstance(error, sa.exc.OperationalError) and (
-                type(error.orig) is not sqlite3.DatabaseError
+        except Exception as error:
+            # Bulk copies and the queue's library use the driver directly.
+            fault = error.orig if isinstance(error, sa.exc.DBAPIError) else error
+            if not (
+                isinstance(fault, self.engine.dialect.loaded_dbapi.OperationalError)
+                or type(fault) is sqlite3.DatabaseError
+                or getattr(fault, "sqlstate", None) in _NOT_ALLOWED
             ):
                 raise
-            url = self.engine.url
-            place = url.set(query={}).render_as_string() if self.is_postgres else url.database
-            raise DatabaseError(f"The database at {place} failed: {error.orig}") from error
+            why = " ".join(str(fault).partition("\nLINE")[0].split())
+            raise DatabaseError(f"The database at {self.place} failed: {why}") from error
 
 
 def insert_or_ignore(
@@ -118,14 +154,26 @@ def insert_ignoring(connection: sa.Connection, table: sa.Table) -> sa.Insert:
 
 
 def insert_tuples(
-    connection: sa.Connection, table: sa.Table, rows: Sequence[tuple[object, ...]]
+    connection: sa.Connection, table: sa.Table, rows: Sequence[Sequence[object]]
 ) -> None:
     """The quick way for many rows: plain values only, in the order of the table's columns."""
-    if rows:
-        marks = ["%s" if connection.dialect.name == "postgresql" else "?"] * len(table.columns)
-        names = ", ".join(f'"{name}"' for name in table.columns.keys())  # noqa: SIM118
-        statement = f"INSERT INTO {table.name} ({names}) VALUES ({', '.join(marks)})"
+    if not rows:
+        return
+    names = ", ".join(f'"{column.name}"' for column in table.columns)
+    if connection.dialect.name == "postgresql":
+        statement = f'COPY "{table.name}" ({names}) FROM STDIN'
+        with driver(connection).cursor() as cursor, cursor.copy(statement) as copy:
+            for row in rows:
+                copy.write_row(row)
+    else:
+        marks = ", ".join("?" * len(table.columns))
+        statement = f'INSERT INTO "{table.name}" ({names}) VALUES ({marks})'
         connection.exec_driver_sql(statement, list(rows))
+
+
+def driver(connection: sa.Connection) -> Any:
+    """The driver's own connection, in the same transaction."""
+    return connection.connection.driver_connection
 
 
 def take_turns(connection: sa.Connection, name: str) -> None:
@@ -162,11 +210,18 @@ def _postgres(text: str) -> sa.Engine:
             "Unset it to use the workspace's own SQLite file."
         )
     try:
-        return sa.create_engine(
-            url.set(drivername="postgresql+psycopg"),
+        engine = sa.create_engine(
+            url.set(drivername="postgresql+psycopg", query={**_CLIENT_SETTINGS, **url.query}),
             pool_pre_ping=True,
             max_overflow=-1,
             hide_parameters=True,
         )
     except ImportError:
         raise MissingExtraError("PostgreSQL", "postgres") from None
+
+    @sa.event.listens_for(engine, "connect")
+    def configure(connection: Any, _: object) -> None:
+        connection.execute(_SESSION_SETTINGS)
+        connection.commit()
+
+    return engine

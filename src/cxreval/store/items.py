@@ -86,6 +86,13 @@ def pending_page(
     return _page(connection, run, wanted & (items.c.position > after))
 
 
+def unanswered_positions(connection: sa.Connection, run: Run, after: int, count: int) -> list[int]:
+    query = sa.select(items.c.position).where(
+        items.c.run_id == run.id, items.c.position > after, _UNANSWERED
+    )
+    return list(connection.scalars(query.order_by(items.c.position).limit(count)))
+
+
 def get(connection: sa.Connection, run: Run, position: int) -> Item | None:
     """None where the case has been erased."""
     return next(iter(_page(connection, run, items.c.position == position)), None)

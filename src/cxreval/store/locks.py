@@ -4,8 +4,8 @@ import hashlib
 import sqlite3
 import time
 from abc import ABC, abstractmethod
-from collections.abc import Iterator
-from contextlib import closing, contextmanager
+from collections.abc import Callable, Iterator
+from contextlib import AbstractContextManager, closing, contextmanager
 from pathlib import Path
 
 import sqlalchemy as sa
@@ -66,18 +66,27 @@ class FileLock(Lock):
 class AdvisoryLock(Lock):
     """A PostgreSQL advisory lock, held by a connection of its own."""
 
-    def __init__(self, engine: sa.Engine, name: str, *, shared: bool = False) -> None:
+    def __init__(
+        self,
+        engine: sa.Engine,
+        name: str,
+        explained: Callable[[], AbstractContextManager[None]],
+        *,
+        shared: bool = False,
+    ) -> None:
         self._engine = engine
+        self._explained = explained
         self._take = sa.func.pg_try_advisory_lock_shared if shared else sa.func.pg_try_advisory_lock
         self._number = advisory_number(name)
         self._holder: sa.Connection | None = None
 
     def try_acquire(self) -> bool:
-        connection = self._engine.connect()
-        if not connection.scalar(sa.select(self._take(self._number))):
-            connection.close()
-            return False
-        connection.commit()
+        with self._explained():
+            connection = self._engine.connect()
+            if not connection.scalar(sa.select(self._take(self._number))):
+                connection.close()
+                return False
+            connection.commit()
         self._holder = connection
         return True
 
@@ -92,7 +101,7 @@ class AdvisoryLock(Lock):
                 connection.invalidate()  # The server went away, and the lock with it.
 
     def is_held(self) -> bool:
-        with self._engine.connect() as connection:
+        with self._explained(), self._engine.connect() as connection:
             probe = sa.func.pg_try_advisory_xact_lock_shared(self._number)
             return not connection.scalar(sa.select(probe))
 

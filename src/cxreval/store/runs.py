@@ -29,28 +29,35 @@ def create(connection: sa.Connection, fields: Mapping[str, Any]) -> Run:
     return find(connection, fields["name"])
 
 
-def listing(connection: sa.Connection, *conditions: sa.ColumnElement[bool]) -> list[Run]:
+def listing(connection: sa.Connection, *, trials: bool = False) -> list[Run]:
     """Newest first, each with the state that was last written."""
+    return _where(connection, sa.true() if trials else ~runs.c.trial)
+
+
+def _where(connection: sa.Connection, *conditions: sa.ColumnElement[bool]) -> list[Run]:
     rows = connection.execute(_NEWEST_FIRST.where(*conditions)).mappings()
     return [msgspec.convert(row, Run) for row in rows]
 
 
 def find(connection: sa.Connection, name: str) -> Run:
     """By its id, by its model's name for that model's newest run, or `latest`."""
-    conditions: list[sa.ColumnElement[bool]] = [runs.c.name == name, runs.c.model == name]
-    for condition in [*conditions, sa.true()] if name == LATEST else conditions:
+    conditions: list[sa.ColumnElement[bool]] = [
+        runs.c.name == name,
+        (runs.c.model == name) & ~runs.c.trial,
+    ]
+    for condition in [*conditions, ~runs.c.trial] if name == LATEST else conditions:
         if row := connection.execute(_NEWEST_FIRST.where(condition).limit(1)).mappings().first():
             return msgspec.convert(row, Run)
     raise NotFoundError(f"No run, and no model with a run, is named {name!r}. See `cxreval runs`.")
 
 
 def newest_for(connection: sa.Connection, request: str) -> Run | None:
-    return next(iter(listing(connection, runs.c.request == request)), None)
+    return next(iter(_where(connection, runs.c.request == request)), None)
 
 
 def asking_same_model(connection: sa.Connection, run: Run) -> list[Run]:
     """The other runs that were last known to be calling this run's model."""
-    return listing(
+    return _where(
         connection,
         runs.c.id != run.id,
         runs.c.model_version == run.model_version,
@@ -103,7 +110,8 @@ def status(connection: sa.Connection, run: Run) -> RunStatus:
         outcomes=counts,
         pending=pending,
         scored=scored,
-        total=total,
+        # The two databases add up in different ways, which differ in the last digit.
+        total=total and round(total, 12),
         calls=paid.calls,
         spent=paid.total if paid.known and paid.currency else None,
         currency=paid.currency,

@@ -40,6 +40,11 @@ def _listing(connection: sa.Connection, *conditions: sa.ColumnElement[bool]) -> 
     return [msgspec.convert(row, Scoring) for row in connection.execute(query).mappings()]
 
 
+def count(connection: sa.Connection, scoring_id: int) -> int:
+    query = sa.select(sa.func.count()).where(scores.c.scoring_id == scoring_id)
+    return connection.execute(query).scalar_one()
+
+
 def count_unscored(connection: sa.Connection, scoring: Scoring) -> int:
     count: int = connection.execute(_unscored(sa.select(sa.func.count()), scoring)).scalar_one()
     return count
@@ -75,7 +80,11 @@ def _unscored(query: sa.Select[*tuple[Any, ...]], scoring: Scoring) -> sa.Select
 def save(
     connection: sa.Connection, scoring: Scoring, marked: Sequence[tuple[Unscored, Marks]]
 ) -> None:
-    _drop_retried_errors(connection, scoring, [item.position for item, _ in marked])
+    """Safe to repeat: a restart of the database frees the lock that keeps two scorers apart."""
+    revise = scorings.update().where(scorings.c.id == scoring.id)
+    connection.execute(revise.values(revision=scorings.c.revision + 1))
+    kept = _make_way(connection, scoring, [item.position for item, _ in marked])
+    marked = [(item, marks) for item, marks in marked if item.position not in kept]
     rows: dict[sa.Table, list[Values]] = {scores: [], score_details: [], verdicts: [], flags: []}
     for item, marks in marked:
         key = (scoring.id, item.position)
@@ -95,22 +104,19 @@ def save(
         if flag.kind is FlagKind.PHI
     ]
     insert_or_ignore(connection, masks, hidden)
-    revise = scorings.update().where(scorings.c.id == scoring.id)
-    connection.execute(revise.values(revision=scorings.c.revision + 1))
 
 
-def _drop_retried_errors(
-    connection: sa.Connection, scoring: Scoring, positions: Collection[int]
-) -> None:
-    errors = sa.select(scores.c.position).where(
-        scores.c.scoring_id == scoring.id,
-        scores.c.position.between(min(positions), max(positions)),
-        scores.c.outcome == Outcome.ERROR.value,
+def _make_way(connection: sa.Connection, scoring: Scoring, positions: Collection[int]) -> set[int]:
+    """Drop these positions' scores of errors, and give those that have a score to stay."""
+    query = sa.select(scores.c.position, scores.c.outcome).where(
+        scores.c.scoring_id == scoring.id, scores.c.position.between(min(positions), max(positions))
     )
-    if retried := set(connection.scalars(errors)).intersection(positions):
+    stored = dict(connection.execute(query).all())
+    if retried := {at for at in positions if stored.get(at) == Outcome.ERROR.value}:
         for table in (scores, score_details, verdicts):
             mine = table.delete().where(table.c.scoring_id == scoring.id)
             connection.execute(mine.where(table.c.position.in_(retried)))
+    return stored.keys() - retried
 
 
 def _score_values(item: Unscored, marks: Marks) -> Values:

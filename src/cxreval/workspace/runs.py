@@ -6,24 +6,28 @@ import builtins
 import threading
 from collections.abc import Iterator, Sequence
 from contextlib import suppress
+from dataclasses import replace
 from pathlib import Path
 from typing import TYPE_CHECKING, BinaryIO
 
-from cxreval.domain.errors import CxrevalError, NotFoundError, UsageError
+from cxreval.domain.errors import CxrevalError, InputError, NotFoundError, UsageError
 from cxreval.domain.progress import Progress, no_progress
 from cxreval.domain.references import reference_text
 from cxreval.domain.runs import Estimate, Run, RunStatus, ScoredAnswer, Scoring
 from cxreval.files.tables import TableFormat, write_table
+from cxreval.models.guard import require_local
+from cxreval.models.model import Model
 from cxreval.models.prompts import Prompt, default_prompt
 from cxreval.runner import planning, turns
-from cxreval.runner.budget import check_budget
+from cxreval.runner.budget import Allowance
 from cxreval.runner.references import check_references
 from cxreval.runner.scoring import ScoringStage, open_scoring
-from cxreval.runner.session import Session
+from cxreval.runner.session import Plan, Session
 from cxreval.scoring import Scorer
 from cxreval.store import answers, datasets, runs, scorings, versions
 from cxreval.store.database import take_turns
 from cxreval.store.items import PAGE
+from cxreval.store.queue import Ticket, of_run
 from cxreval.store.tables import now
 from cxreval.store.versions import VersionKind
 from cxreval.workspace import exports, rules
@@ -34,6 +38,11 @@ if TYPE_CHECKING:
 
 # With fewer scores, analysis is quick enough on first use, and its libraries need not load now.
 _WORTH_PREPARING = 5000
+
+NEEDS_POSTGRES = (
+    "The queue needs PostgreSQL: set CXREVAL_DATABASE_URL to postgresql://user:password@host/name. "
+    "`cxreval database copy` then takes this workspace there."
+)
 
 
 class Runs:
@@ -53,6 +62,8 @@ class Runs:
         fresh: bool = False,
         repeats: int = 1,
         limit: int | None = None,
+        only: Sequence[str] | None = None,
+        trial: bool = False,
         budget: float | None = None,
         progress: Progress = no_progress,
     ) -> RunStatus:
@@ -65,6 +76,8 @@ class Runs:
             fresh=fresh,
             repeats=repeats,
             limit=limit,
+            only=only,
+            trial=trial,
             budget=budget,
         )
         return self.resume(run.name, rubric=scorer, budget=budget, progress=progress)
@@ -78,14 +91,25 @@ class Runs:
         fresh: bool = False,
         repeats: int = 1,
         limit: int | None = None,
+        only: Sequence[str] | None = None,
+        trial: bool = False,
         budget: float | None = None,
+        queue: bool = False,
     ) -> builtins.list[Run]:
-        """Check every model's settings, then find or plan a run for each. Nothing is sent."""
-        requests = self._requests(dataset, models, prompt, repeats, limit)
+        """Check every model's settings, then find or plan a run for each. Nothing is sent.
+
+        `only` names the cases to ask. A `trial` is left out of lists, and is never a model's newest
+        run. With `queue`, the API keys need not be on this machine.
+        """
+        ids = None if only is None else tuple(dict.fromkeys(only))
+        requests = [
+            replace(request, only=ids, trial=trial)
+            for request in self._requests(dataset, models, prompt, repeats, limit)
+        ]
         for request in requests:
-            request.model.check()
+            self._check(request.model, queue=queue)
             if budget is not None:
-                check_budget(budget, request.model)
+                Allowance.of(budget, request.model)
         with self._home.database.write() as connection:
             take_turns(connection, "plan")
             moment = now()
@@ -126,25 +150,66 @@ class Runs:
 
         Without a rubric, a run that has scores keeps the rules and references behind them.
         """
-        session = self._session(name, rubric, budget, progress)
+        session = Session(self._plan(name, rubric, budget), progress)
         session.begin()
         session.finish()
-        return self._ready_to_read(session.run)
+        return self.ready_to_read(session.run)
 
     def start(
         self, name: str, *, rubric: RubricChoice = None, budget: float | None = None
     ) -> RunStatus:
         """As `resume`, on a thread of its own. A run that is going already is left alone."""
-        session = self._session(name, rubric, budget, no_progress)
+        session = Session(self._plan(name, rubric, budget), no_progress)
 
         def work() -> None:
             with suppress(CxrevalError):  # It has become the run's message.
                 session.finish()
-                self._ready_to_read(session.run)
+                self.ready_to_read(session.run)
 
         if session.try_begin():
             threading.Thread(target=work, name=f"run {session.run.name}", daemon=True).start()
         return self.status(session.run.name)
+
+    @property
+    def can_queue(self) -> bool:
+        return self._home.database.is_postgres
+
+    def enqueue(
+        self, name: str, *, rubric: RubricChoice = None, budget: float | None = None
+    ) -> RunStatus:
+        """As `start`, but workers do the work, and it goes on when this process ends."""
+        plan = self._plan(name, rubric, budget, queue=True)
+        from cxreval.runner import queueing
+
+        queueing.enqueue(plan)
+        return self.status(plan.run.name)
+
+    def follow(self, name: str, progress: Progress = no_progress) -> RunStatus:
+        """Wait for a queued run to end, through any outage. A fault that stopped it is raised."""
+        self._require_queue()
+        from cxreval.runner import queueing
+
+        run = self.get(name)
+        queueing.follow(self._home, run, progress)
+        if (ticket := self._ticket(run)) and ticket.exit_status:
+            fault = UsageError if ticket.exit_status == UsageError.exit_status else InputError
+            raise fault(ticket.reason)
+        return self.status(run.name)
+
+    def attended(self, name: str) -> bool:
+        """Whether a worker is on this queued run now."""
+        ticket = self._ticket(self.get(name))
+        return ticket is not None and ticket.live and ticket.attended
+
+    def model_of(self, run: Run) -> Model:
+        """As it is configured here, which must be as it was when the run began."""
+        model = self._workspace.models.load(run.model)
+        if model.version != run.model_version:
+            raise UsageError(
+                f"The settings of {run.model} have changed since run {run.name} began. "
+                "Put them back, or start a new run."
+            )
+        return model
 
     def stop(self, name: str) -> None:
         """Ask the run, in whichever process it is, to send nothing more."""
@@ -158,10 +223,10 @@ class Runs:
             run = runs.find(connection, name)
         return turns.as_it_stands(self._home.database, run)
 
-    def list(self) -> builtins.list[Run]:
+    def list(self, *, trials: bool = False) -> builtins.list[Run]:
         """Newest first."""
         with self._home.database.read() as connection:
-            found = runs.listing(connection)
+            found = runs.listing(connection, trials=trials)
         return [turns.as_it_stands(self._home.database, run) for run in found]
 
     def status(self, name: str) -> RunStatus:
@@ -221,7 +286,7 @@ class Runs:
                 )
             scoring = scorings.get(connection, scoring.id)
         if adopt:
-            self._ready_to_read(run)
+            self.ready_to_read(run)
         return scoring
 
     def answers(self, name: str, case: str | None = None) -> Iterator[ScoredAnswer]:
@@ -245,7 +310,8 @@ class Runs:
         self._home.audit("run.export", run=run.name, format=form)
         return write_table(rows(), exports.SHEET_COLUMNS, target, form)
 
-    def _ready_to_read(self, run: Run) -> RunStatus:
+    def ready_to_read(self, run: Run) -> RunStatus:
+        """Do now what would otherwise slow the first look at a large run."""
         status = self.status(run.name)
         if status.scored >= _WORTH_PREPARING:
             self._workspace.analysis.prepare(run.name)
@@ -283,26 +349,37 @@ class Runs:
             for model in loaded
         ]
 
-    def _session(
-        self, name: str, rubric: RubricChoice, budget: float | None, progress: Progress
-    ) -> Session:
+    def _require_queue(self) -> None:
+        if not self.can_queue:
+            raise UsageError(NEEDS_POSTGRES)
+
+    def _ticket(self, run: Run) -> Ticket | None:
+        with self._home.database.read() as connection:
+            return of_run(connection, run.id)
+
+    def _check(self, model: Model, *, queue: bool) -> None:
+        if not queue:
+            model.check()
+            return
+        self._require_queue()
+        if model.endpoint and not model.settings.external:
+            require_local(model.endpoint)
+
+    def _plan(
+        self, name: str, rubric: RubricChoice, budget: float | None, *, queue: bool = False
+    ) -> Plan:
         run = self.get(name)
-        model = self._workspace.models.load(run.model)
-        if model.version != run.model_version:
-            raise UsageError(
-                f"The settings of {run.model} have changed since run {run.name} began. "
-                "Put them back, or start a new run."
-            )
-        model.check()
+        model = self.model_of(run)
+        self._check(model, queue=queue)
         if budget is not None:
-            check_budget(budget, model)
+            Allowance.of(budget, model)
         references_id = run.dataset_id
         if rubric is None and run.scoring_id is not None:
             shown = self.scoring(run.name)
             rubric, references_id = self.scorer_of(shown), shown.dataset_id
         with self._home.database.read() as connection:
             prompt = versions.load(connection, VersionKind.PROMPT, run.prompt_version, Prompt)
-        return Session(
+        return Plan(
             stores=self._home,
             run=run,
             model=model,
@@ -310,5 +387,4 @@ class Runs:
             rules=rules.configured_rules(self._workspace, rubric),
             references_id=references_id,
             budget=budget,
-            progress=progress,
         )

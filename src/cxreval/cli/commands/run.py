@@ -1,5 +1,7 @@
 """`cxreval run`."""
 
+from collections.abc import Callable
+from functools import partial
 from typing import TYPE_CHECKING, Annotated
 
 import typer
@@ -9,13 +11,18 @@ from cxreval.cli.runs import RubricOption, status_row
 from cxreval.domain.errors import CxrevalError
 
 if TYPE_CHECKING:
-    from cxreval.domain.runs import Estimate, Run
-    from cxreval.scoring import Scorer
+    from cxreval.domain.runs import Estimate, Run, RunStatus
     from cxreval.workspace import Workspace
 
 app = typer.Typer()
 
 _INTERRUPTED = 130
+_LEFT = "Interrupted. Every reply so far is stored, and the same command resumes."
+_LEFT_QUEUE = (
+    "The workers go on. The same command follows again, and `cxreval runs stop RUN` stops."
+)
+
+_Work = Callable[..., "RunStatus"]
 
 
 @app.command()
@@ -35,6 +42,9 @@ def run(
     dry_run: Annotated[
         bool, typer.Option("--dry-run", help="Estimate calls and cost, and send nothing.")
     ] = False,
+    queue: Annotated[
+        bool, typer.Option("--queue", help="Let workers do it, and wait. Leaving stops nothing.")
+    ] = False,
     as_json: JsonOption = False,
 ) -> None:
     """Ask models about a test set and score their reports. The same command again resumes."""
@@ -50,12 +60,24 @@ def run(
             return
         scorer = runs.scorer(rubric)
         planned = runs.prepare(
-            dataset, model, prompt=prompt, fresh=fresh, repeats=repeats, limit=limit, budget=budget
+            dataset,
+            model,
+            prompt=prompt,
+            fresh=fresh,
+            repeats=repeats,
+            limit=limit,
+            budget=budget,
+            queue=queue,
         )
+        work: _Work = partial(runs.resume, rubric=scorer, budget=budget)
+        if queue:
+            work = runs.follow
+            for each in planned:
+                runs.enqueue(each.name, rubric=scorer, budget=budget)
         try:
-            faults = [_finish(workspace, each, scorer, budget, as_json) for each in planned]
+            faults = [_finish(workspace, each, work, as_json) for each in planned]
         except KeyboardInterrupt:
-            tell("Interrupted. Every reply so far is stored, and the same command resumes.")
+            tell(_LEFT_QUEUE if queue else _LEFT)
             raise typer.Exit(_INTERRUPTED) from None
         scored = [each.name for each in planned if runs.get(each.name).scoring_id is not None]
         if scored and not as_json:
@@ -69,15 +91,13 @@ def run(
 
 
 def _finish(
-    workspace: "Workspace", run: "Run", scorer: "Scorer", budget: float | None, as_json: bool
+    workspace: "Workspace", run: "Run", work: _Work, as_json: bool
 ) -> tuple[str, int] | None:
     """Gives a message and an exit status if the run fell short. Other models still get theirs."""
     fault = None
     try:
         with progress_bars() as progress:
-            status = workspace.runs.resume(
-                run.name, rubric=scorer, budget=budget, progress=progress
-            )
+            status = work(run.name, progress=progress)
     except CxrevalError as error:
         fault = (f"error: {run.model}, run {run.name}: {error}", error.exit_status)
         status = workspace.runs.status(run.name)

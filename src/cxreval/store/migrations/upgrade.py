@@ -21,5 +21,9 @@ def upgrade(connection: sa.Connection, current: str | None) -> None:
             "Install the version of cxreval that last used it, or a newer one."
         )
     command.upgrade(config, "head")
+    if current is None and connection.dialect.name == "postgresql":
+        from cxreval.store import jobs
+
+        jobs.create_schema(connection)
     audit.forbid_changes(connection)
     views.create(connection)

@@ -6,6 +6,9 @@ from datetime import UTC, datetime
 
 from sqlalchemy import DateTime, Dialect, MetaData, TypeDecorator
 
+TRANSIENT = "transient"
+"""In a table's `info`: copies and backups leave the table out."""
+
 metadata = MetaData(
     naming_convention={
         "ix": "ix_%(table_name)s_%(column_0_N_name)s",

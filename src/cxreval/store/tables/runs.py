@@ -22,6 +22,7 @@ runs = Table(
     # A hash of what is asked of whom: the same command finds its run by it.
     Column("request", Text, nullable=False, index=True),
     Column("fresh", Boolean, nullable=False),
+    Column("trial", Boolean, nullable=False),
     Column("dataset_id", ForeignKey("datasets.id"), nullable=False),
     Column("model", Text, nullable=False),
     Column("model_version", Text, nullable=False),
