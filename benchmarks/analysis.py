@@ -32,6 +32,8 @@ def seconds(job):
 
 def time_calls(folder, runs):
     a, b, _ = runs
+    with Workspace(folder) as workspace:
+        case = workspace.analysis.cases(b, offset=500, limit=1).rows[0].case
     missed = CaseFilter(facet=Facet.CATEGORY, value="effusion", verdict=VerdictKind.MISSED)
     calls = {
         "run summaries": lambda analysis: analysis.summaries(),
@@ -47,8 +49,8 @@ def time_calls(folder, runs):
         "cases of a figure": lambda analysis: analysis.cases(
             b, CaseFilter(metric=Metric.SENSITIVITY, faults=True), offset=5_000
         ),
-        "next and previous": lambda analysis: analysis.neighbours(b, "case-000500"),
-        "one case": lambda analysis: analysis.case("case-000500", runs),
+        "next and previous": lambda analysis: analysis.neighbours(b, case),
+        "one case": lambda analysis: analysis.case(case, runs),
     }
     print("| call behind a page (target: 300 ms) | first, ms | again, ms |\n|---|---:|---:|")
     for name, call in calls.items():

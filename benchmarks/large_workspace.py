@@ -1,8 +1,9 @@
-"""A workspace of generated cases and three simulated models, made by the real pipeline.
+"""A workspace of generated cases and three simulated models.
 
-python -m benchmarks.large_workspace FOLDER [--cases 100000]
+python -m benchmarks.large_workspace FOLDER [--cases 100000] [--distinct 2000]
 
-A folder that is already built is left as it is, so several benchmarks can share one.
+The distinct cases go through the real pipeline. Their rows are then copied, as other cases of other
+patients, until the tables have their full size. A folder that is already built is left as it is.
 """
 
 import argparse
@@ -12,7 +13,10 @@ from pathlib import Path
 
 import sqlalchemy as sa
 
-from cxreval.store.tables.scores import scores, scorings
+from cxreval.store import digests
+from cxreval.store.tables.datasets import case_contents, dataset_cases, dataset_tags, datasets
+from cxreval.store.tables.runs import attempts, items, replies
+from cxreval.store.tables.scores import flags, score_details, scores, scorings, verdicts
 from cxreval.workspace import Workspace
 
 DATASET = "large"
@@ -38,6 +42,10 @@ FINDINGS = {
 }
 NORMAL = "No acute cardiopulmonary abnormality."
 OTHER_SIDE = {"left": "right", "right": "left"}
+DISTINCT = 2_000
+COPIED = (case_contents, dataset_cases, dataset_tags, replies, items, attempts)
+COPIED += (scores, score_details, verdicts, flags)
+IDS = {"case_id", "case_hash", "hash", "patient", "key", "reply_key", "question"}
 
 
 def draw(rng, count):
@@ -104,18 +112,44 @@ def add_latency_and_cost(workspace, run):
         connection.execute(mine.values(revision=scorings.c.revision + 1))
 
 
-def build(folder, cases=100_000):
+def copied(column, copy, distinct):
+    prefix = sa.cast(copy, sa.Text) + "-"
+    if column.name == "position":
+        return column + copy * distinct
+    if column.name == "content":
+        return sa.func.replace(column, '"case-', '"' + prefix + "case-")
+    return prefix + column if column.name in IDS else column
+
+
+def multiply(workspace, distinct, times):
+    copies = sa.select(sa.literal(1).label("number")).cte(recursive=True, nesting=True)
+    copies = copies.union_all(sa.select(copies.c.number + 1).where(copies.c.number < times - 1))
+    with workspace.home.database.write() as connection:
+        for table in COPIED:
+            rows = sa.select(*(copied(column, copies.c.number, distinct) for column in table.c))
+            rows = rows.select_from(copies.join(table, sa.true()))
+            connection.execute(sa.insert(table).from_select(table.c.keys(), rows))
+        connection.execute(sa.update(datasets).values(size=distinct * times))
+
+
+def build(folder, cases=100_000, distinct=DISTINCT):
     """Gives the names of the three runs, each scored and prepared as after `cxreval run`."""
-    folder = Path(folder)
+    folder, times = Path(folder), -(-cases // distinct)
     folder.mkdir(parents=True, exist_ok=True)
     built = folder / f"built-{cases}"
     with Workspace(folder) as workspace:
         if not built.exists():
-            write_inputs(folder, cases)
+            write_inputs(folder, cases // times)
             workspace.datasets.import_(folder / "cases.jsonl", DATASET)
-            for model in MODELS:
-                add_latency_and_cost(workspace, workspace.runs.run(DATASET, model).run)
-                workspace.analysis.prepare(model)
+            runs = [workspace.runs.run(DATASET, model).run for model in MODELS]
+            if times > 1:
+                multiply(workspace, cases // times, times)
+            for run in runs:
+                add_latency_and_cost(workspace, run)
+            with workspace.home.database.write() as connection:
+                digests.clear(connection)
+            for run in runs:
+                workspace.analysis.prepare(run.name)
             built.touch()
         return [workspace.runs.get(model).name for model in MODELS]
 
@@ -124,5 +158,6 @@ if __name__ == "__main__":
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("folder")
     parser.add_argument("--cases", type=int, default=100_000)
+    parser.add_argument("--distinct", type=int, default=DISTINCT)
     arguments = parser.parse_args()
-    print(*build(arguments.folder, arguments.cases), sep="\n")
+    print(*build(arguments.folder, arguments.cases, arguments.distinct), sep="\n")

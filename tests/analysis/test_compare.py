@@ -173,7 +173,7 @@ def test_the_command_prints_tables_json_and_spreadsheets(workspace, analysis, tm
     assert [line["type"] for line in lines[:5]] == ["summary"] * 4 + ["pair"]
     expected = json.loads(msgspec.json.encode(analysis.summary("new").metrics))
     assert lines[1]["metrics"] == expected
-    header, *cells = load_workbook(sheet, load_merged_cells=False).get_sheet_by_index(0).to_python()
+    header, *cells = load_workbook(sheet).get_sheet_by_index(0, load_merged_cells=False).to_python()
     totals = [row[header.index("total")] for row in cells]
     assert totals == pytest.approx([line["total"] for line in lines[:4]])
     with changes.open(encoding="utf-8-sig", newline="") as file:

@@ -46,6 +46,15 @@ def test_recorded_answers_have_every_outcome(recorded):
     assert outcomes(model, *"abcdef") == list(Outcome)
 
 
+def test_ids_as_spreadsheets_leave_them_join_or_say_why_not(recorded):
+    model = recorded("id,text\n12.0,Clear lungs.\n7,Effusion.\nv1.0,Nodule.\n")
+    found, dropped, other = model.ask_all([Question("", case_id=i) for i in ("12", "007", "v1")])
+    assert found.text == "Clear lungs."
+    assert (dropped.outcome, other.outcome) == (Outcome.ERROR, Outcome.ERROR)
+    assert "leading zeros" in dropped.detail
+    assert "leading zeros" not in other.detail
+
+
 def test_recorded_answers_join_on_the_original_id(recorded, home):
     model = recorded("id,text\nACC123,Clear lungs.\n")
     assert outcomes(model, replacement_id(home.key, "ACC123")) == [Outcome.OK]

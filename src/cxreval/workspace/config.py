@@ -2,6 +2,7 @@
 
 import difflib
 from collections.abc import Collection, Mapping
+from contextlib import suppress
 from dataclasses import dataclass
 from pathlib import Path
 from typing import Any, TypeVar
@@ -54,7 +55,15 @@ class Config:
 
     def resolve(self, path: str) -> Path:
         """Paths in the file are relative to it."""
-        return self.path.parent / Path(path).expanduser()
+        try:
+            resolved = self.path.parent / Path(path).expanduser()
+            with suppress(FileNotFoundError):
+                resolved.stat()
+        except (OSError, RuntimeError, ValueError):
+            raise UsageError(
+                f"{self.path}: {path[:80]!r} is not a path that can be opened. Correct it."
+            ) from None
+        return resolved
 
     def _convert(self, name: str, table: object, shape: type[T]) -> T:
         try:

@@ -34,9 +34,20 @@ class RecordedProvider(Provider[RecordedSettings]):
         _ = self._answers
 
     async def send(self, question: Question) -> Reply:
-        reply = self._answers.get(question.case_id) or self._renamed.get(question.case_id)
-        detail = f"{self.settings.path} has no row for this case. Add one with its id."
-        return reply or Reply(Outcome.ERROR, detail=detail)
+        case_id = question.case_id
+        # pandas writes whole numbers with a point if their column has a gap.
+        pointed = self._answers.get(f"{case_id}.0") if case_id.isdecimal() else None
+        reply = self._answers.get(case_id) or pointed or self._renamed.get(case_id)
+        return reply or self._missing(case_id)
+
+    def _missing(self, case_id: str) -> Reply:
+        """A look-alike id may be another case's, so it is pointed out and never used."""
+        advice = "Add one with its id."
+        if _loosely(case_id) in self._loose_ids:
+            advice = "One id differs only in letter case or leading zeros, which Excel drops."
+        return Reply(
+            Outcome.ERROR, detail=f"{self.settings.path} has no row for this case. {advice}"
+        )
 
     @cached_property
     def _answers(self) -> dict[str, Reply]:
@@ -55,6 +66,14 @@ class RecordedProvider(Provider[RecordedSettings]):
     @cached_property
     def _renamed(self) -> dict[str, Reply]:
         return {self.site.replacement_id(id_): reply for id_, reply in self._answers.items()}
+
+    @cached_property
+    def _loose_ids(self) -> set[str]:
+        return set(map(_loosely, self._answers))
+
+
+def _loosely(case_id: str) -> str:
+    return case_id.casefold().lstrip("0")
 
 
 def _finish_reason(cell: object) -> str:
