@@ -108,9 +108,8 @@ def scale(root, count, masking):
     folder, workspace = root / "export", root / "workspace"
     write_export(folder, count, 200)
     options = [] if masking else ["--no-masking"]
-    print(
-        f"\n| {count:,} studies | seconds | peak MB, target 1500 | films stored |\n|---|---|---|---|"
-    )
+    print(f"\n| {count:,} studies | seconds | peak MB, target 1500 | films stored |")
+    print("|---|---|---|---|")
     for label, place, flags, kill_after in (
         ("masked, the first films only", root / "masked", [], min(count // 3, 150)),
         ("until killed", workspace, options, count // 3),

@@ -127,6 +127,10 @@ def test_an_export_imports_as_it_left(workspace, tmp_path):
         ("film-01", True),
         ("CXR1024", True),
         ("17", True),
+        ("00000013_005", True),
+        ("张三_001", False),
+        ("pa_john_smith_01", False),
+        ("zhangwei-2", False),
         ("ACC0000003", False),
         ("pa_mrn0000003_1", False),
         ("testpatient-front", False),
@@ -148,6 +152,13 @@ def test_a_tag_that_identifies_still_tells_its_values_apart(workspace, tmp_path)
     a, b, c = (case.tags["radiologist"] for case in cases)
     assert a == c != b
     assert not {a, b} & set(readers)
+
+
+def test_tags_hold_no_name_in_a_path_and_no_great_age(workspace, tmp_path):
+    tags = {"file": "张三_001.dcm", "age": "95", "site": "江苏", "set": "lung_nodules"}
+    _, (case,) = imported(workspace, write_lines(tmp_path / "a.jsonl", [GOOD | {"tags": tags}]))
+    hidden = workspace.home.key.pseudonym("tag", tags["file"])
+    assert case.tags == tags | {"file": hidden, "age": "90+"}
 
 
 def test_unknown_patients_stay_apart(workspace, tmp_path):

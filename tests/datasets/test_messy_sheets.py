@@ -110,6 +110,17 @@ def test_a_report_does_not_join_another_patients_film(workspace, tmp_path, prefi
     assert (len(cases), result.has_faults) == (joined, joined < 5)
 
 
+def test_a_hidden_name_can_be_looked_up_on_request(workspace, tmp_path):
+    write_dicom(tmp_path / "pacs/good")
+    (tmp_path / "pacs/蔺知秋.dcm").write_bytes(b"damaged")
+    table = tmp_path / "left.csv"
+    outputs = workspace.images.deidentify(
+        tmp_path / "pacs", tmp_path / "out", masking=False, exclusions=table
+    )
+    assert outputs.refused[0].message.startswith("[hidden name]: undecodable")
+    assert "pacs/蔺知秋.dcm" in table.read_text("utf-8")
+
+
 def test_nothing_in_an_export_is_passed_over_as_routine_by_mistake(workspace, tmp_path):
     sheet = write_export(tmp_path, 1)
     same_study = {"StudyInstanceUID": "2.25.7001000001", "AccessionNumber": "ACC0000001"}

@@ -7,6 +7,8 @@ from dataclasses import replace
 from msgspec import structs
 
 from cxreval.compliance import Scrubber, identifier_hashes
+from cxreval.compliance.phi import identifier_flags
+from cxreval.compliance.rules import Text
 from cxreval.datasets.identifying import identifier_kind
 from cxreval.datasets.names import Roster, names_in_path
 from cxreval.datasets.pictures import Stored
@@ -17,9 +19,15 @@ from cxreval.domain.identifiers import Identifier
 from cxreval.domain.keys import WorkspaceKey
 from cxreval.domain.references import Gold, Labels, reference_text
 from cxreval.domain.versions import content_hash
+from cxreval.files.columns import means
+from cxreval.files.rows import AGE
 from cxreval.imaging.header import MAX_AGE
 
 _COUNTER = re.compile(r"[0-9]{1,3}")
+_LARGE_NUMBER = re.compile(r"[1-9][0-9]{4}")
+_CODE_RULES = {"long_number", "coded_number"}
+_FILE_NAME = re.compile(r"\S*[_/\\]\S*")
+_GREAT_AGE = re.compile(r"0?(?:9[0-9]|1[0-4][0-9])(?![0-9])")
 _ONLY_PLACEHOLDERS = re.compile(r"(?:\[[A-Z]+\]|[^\w\[])+")
 
 
@@ -75,7 +83,7 @@ def anonymise(study: Study, stored: Sequence[Stored], key: WorkspaceKey) -> Case
     )
     # Ids such as "c1" recur in unrelated test sets, whose patients must not become one.
     stranger = content_hash((study.id, [p.name for p in pictures] or reference_text(reference)))
-    keeps_id = study.public or (study.has_own_id and text.is_clean(study.id))
+    keeps_id = study.public or (study.has_own_id and text.keeps_id(study.id))
     return Case(
         id=study.id if keeps_id else replacement_id(key, study.id),
         patient=patient_pseudonym(key, study.patient or stranger),
@@ -105,20 +113,29 @@ class _Text:
         # PostgreSQL cannot store NUL, and a report reads the same whatever its line ends.
         return text and self._scrubber.scrub(re.sub(r"\r\n?", "\n", text).replace("\0", "")).strip()
 
-    def is_clean(self, value: str) -> bool:
+    def keeps_id(self, value: str) -> bool:
+        """In a report, 000013 or IM-1024-2001 would be a record's number. As an id, it counts."""
         if PSEUDONYM.fullmatch(value):
             return True
-        return not self._scrubber.holds(value) and self.scrub(value) == value
+        if self._scrubber.holds(value) or any(names_in_path(value)):
+            return False
+        rules = {flag.rule for flag in identifier_flags(Text(value))}
+        return not rules or (rules <= _CODE_RULES and not _LARGE_NUMBER.search(value))
 
     def tag(self, name: str, value: str) -> str:
         """A value that is an identifier gets a pseudonym, so that results can still be sliced."""
-        if not identifier_kind(name):
-            if self.is_clean(value):
-                return value
+        if PSEUDONYM.fullmatch(value):
+            return value
+        if means(name, AGE) and _GREAT_AGE.match(value):
+            return "90+"
+        if not (
+            identifier_kind(name) or (_FILE_NAME.fullmatch(value) and any(names_in_path(value)))
+        ):
             rest = self.scrub(value)
-            if not _ONLY_PLACEHOLDERS.fullmatch(rest) and not self._scrubber.holds(rest):
+            emptied = rest != value and _ONLY_PLACEHOLDERS.fullmatch(rest)
+            if not emptied and not self._scrubber.holds(rest):
                 return rest
-        return value if PSEUDONYM.fullmatch(value) else self._key.pseudonym("tag", value)
+        return self._key.pseudonym("tag", value)
 
     def gold(self, gold: Gold) -> Gold:
         placed = (structs.replace(one, bbox=self._placed(one.bbox)) for one in gold.findings)

@@ -7,6 +7,7 @@ from contextlib import contextmanager
 from dataclasses import dataclass, field
 from enum import StrEnum
 from functools import cache
+from pathlib import Path
 
 from msgspec import Struct
 
@@ -14,6 +15,7 @@ from cxreval.compliance import Scrubber, redact
 from cxreval.datasets.names import names_in_path
 from cxreval.domain.errors import InputError
 from cxreval.domain.identifiers import Identifier, IdentifierKind
+from cxreval.files.tables import write_private_table
 from cxreval.imaging.refusals import ImageError
 
 HIDDEN = "[hidden name]"
@@ -143,6 +145,14 @@ class Ledger:
 
     def counts(self) -> dict[str, int]:
         return dict(Counter(entry.reason.value for entry in self.entries).most_common())
+
+    def write(self, path: Path) -> None:
+        """Every entry, with its full path."""
+        rows = (
+            {"reason": entry.reason, "message": entry.message.encode(errors="replace").decode()}
+            for entry in self.entries
+        )
+        write_private_table(rows, ("reason", "message"), path)
 
     def printable(self) -> tuple[Exclusion, ...]:
         """All but the routine entries, faults first, with no folder and no identifier in them."""

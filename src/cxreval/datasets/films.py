@@ -62,14 +62,19 @@ def examinations_at(
     return list(_grouped(films, ledger))
 
 
+def header_of(file: SourceFile) -> Header | None:
+    """None for a file that neither is DICOM nor claims to be."""
+    header = file.header()
+    if header is None and file.suffix in DICOM_SUFFIXES:
+        raise damaged(file.name, "It is not DICOM, whatever its name says")
+    return header
+
+
 def _scan(file: SourceFile) -> _Scanned:
     try:
-        header = file.header()
+        return file, header_of(file)
     except ImageError as error:
         return file, error
-    if header is None and file.suffix in DICOM_SUFFIXES:
-        return file, damaged(file.name, "It is not DICOM, whatever its name says")
-    return file, header
 
 
 def _chest_film(file: SourceFile, header: Header | ImageError | None, ledger: Ledger) -> list[Film]:

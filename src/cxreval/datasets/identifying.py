@@ -15,7 +15,18 @@ ACCESSION = Column(
     (
         *("accession number", "accession no", "acc no", "检查号", "检查编号", "检查流水号"),
         *("检查单号", "申请单号", "申请号", "登记号", "exam id", "exam number", "study id"),
-        *("order id", "order number", "order no", "exam no", "study no", "acc", "acc num"),
+        *(
+            "order id",
+            "order number",
+            "order no",
+            "exam no",
+            "study no",
+            "acc",
+            "acc num",
+            "accession num",
+            "accession nbr",
+            "accession id",
+        ),
     ),
 )
 STUDY_UID = Column("study_uid", ("study instance uid", "检查UID", "检查实例UID"))
@@ -36,6 +47,7 @@ _KINDS = {
         r".*姓名(拼音)?|拼音名?|英文名|名字|患者|病人|家属|.*(医生|医师|技师|大夫|护士|签名)|"
         r"(报告|审核|复核|登记|申请|开单|书写|录入|操作|受检|体检|联系|监护)[人者员]|"
         r"(patients?|pat|pt)?(full|first|last|given|family|middle|sur|fore)?name|attending|"
+        r"first|last|.*provider|"
         r"(reported|signed|verified|read|ordered|dictated|approved|referred|performed)by|"
         r".*(physician|doctor|radiologist|technologist|technician)(name)?"
     ),
@@ -76,7 +88,11 @@ def columns_of_names(rows: Iterable[Mapping[str, object]]) -> set[str]:
         for header, value in row.items():
             if isinstance(value, str) and value and len(values[header]) < _ENOUGH_VALUES:
                 values[header].add(value)
-    return {h for h, seen in values.items() if 3 * sum(map(looks_like_name, seen)) >= len(seen)}
+    return {
+        header
+        for header, seen in values.items()
+        if sum(map(looks_like_name, seen)) >= max(len(seen) / 3, min(len(seen), 2))
+    }
 
 
 def suspects_in(cells: Mapping[str, object], people: Collection[str]) -> Iterator[Identifier]:

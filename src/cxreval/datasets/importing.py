@@ -9,9 +9,10 @@ from msgspec import Struct, to_builtins
 
 from cxreval.datasets.anonymising import anonymise, with_headers, with_mentions
 from cxreval.datasets.exclusions import HIDDEN, Columns, Entry, Exclusion, Ledger, Reason
-from cxreval.datasets.layouts import Layout, Request, read_studies
+from cxreval.datasets.layouts import Layout, Request
 from cxreval.datasets.names import Roster
 from cxreval.datasets.pictures import Darkroom
+from cxreval.datasets.reading import read_studies
 from cxreval.datasets.sources.archives import close_archives
 from cxreval.datasets.studies import Study
 from cxreval.domain.cases import Case, DatasetVersion, Origin
@@ -68,6 +69,8 @@ def admit(
         close_archives()
     if not admitted or (whole and ledger.has_faults):
         raise _refusal(ledger)
+    if whole and (replaced := sum(one.case.id != one.original_id for one in admitted)):
+        ledger.notes["id that may identify a patient, replaced by a pseudonym"] = replaced
     _note_shared_pictures([one.case for one in admitted], ledger)
     return layout, admitted
 

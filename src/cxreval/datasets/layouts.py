@@ -1,31 +1,23 @@
-"""Recognising what a source holds, and handing it to the right reader."""
+"""Recognising what a source holds."""
 
-import posixpath
 from collections import defaultdict
-from collections.abc import Iterator, Mapping, Sequence
+from collections.abc import Mapping, Sequence
 from contextlib import suppress
 from dataclasses import dataclass, field
 from enum import StrEnum
-from pathlib import Path
 
-from cxreval.datasets import films, joining
-from cxreval.datasets.exclusions import Ledger, Reason
-from cxreval.datasets.readers import cases, labelled, reported, sheets
-from cxreval.datasets.readers.collections import Listed, with_pictures
-from cxreval.datasets.readers.gold_files import read_gold
+from cxreval.datasets import films
+from cxreval.datasets.readers import cases, labelled, reported
 from cxreval.datasets.readers.sheet_columns import REPORT_COLUMNS, sheet_columns
-from cxreval.datasets.sources import pacs
-from cxreval.datasets.sources.base import LocalFile, SourceFile
-from cxreval.datasets.sources.listing import Finder, finder, list_files
-from cxreval.datasets.studies import Study
+from cxreval.datasets.sources.base import SourceFile
 from cxreval.domain.errors import InputError, UsageError
-from cxreval.domain.progress import Progress
 from cxreval.files.columns import NoColumnError
 from cxreval.files.rows import ID, Column, Row, parse_rows
 
 _JSON = (".json", ".json5", ".jsonc")
 _JSON_LINES = (".jsonl", ".ndjson")
 _TABLES = (".csv", ".tsv", ".txt", ".xlsx", ".xlsm", ".xls")
+DOCUMENTS = (*_JSON, *_JSON_LINES, *_TABLES)
 
 
 class Layout(StrEnum):
@@ -46,6 +38,12 @@ _LABEL_FILES = {
     Layout.NIH_BOXES: labelled.NIH_BOXES,
     Layout.RSNA: labelled.RSNA,
 }
+_TELLTALES = {
+    "No Finding": Layout.CHEXPERT,
+    "Bbox [x": Layout.NIH_BOXES,
+    "Image Index": Layout.NIH,
+    "Target": Layout.RSNA,
+}
 
 
 @dataclass(frozen=True, slots=True, repr=False)
@@ -57,33 +55,7 @@ class Request:
     tags: Sequence[str] = ()
 
 
-def read_studies(
-    request: Request, ledger: Ledger, progress: Progress
-) -> tuple[Layout, list[Study]]:
-    files = list_files(request.source, ledger)
-    layout, chosen = _recognise(files, request)
-    if layout is not Layout.SHEET and (request.columns or request.tags):
-        raise UsageError(f"--column and --tag are for RIS sheets, and this source is {layout}.")
-    taken = set(chosen)
-    rest = [file for file in files if file not in taken]
-    if layout is Layout.CASES:
-        return layout, _cases(chosen, rest, request, ledger, progress)
-    if layout in (Layout.SHEET, Layout.GOLD):
-        studies = _hospital_reports(layout, chosen, rest, request, ledger)
-        has_paths = any(study.films for study in studies)
-        if not has_paths and (request.images or any(map(_may_be_a_film, rest))):
-            studies = _joined(studies, rest, request, ledger, progress)
-        return layout, joining.one_report_each(studies, ledger)
-    pictures = list_files(request.images, ledger) if request.images else rest
-    listed = list(_collection(layout, chosen, rest, pictures, ledger))
-    return layout, list(with_pictures(listed, pictures, ledger, needed=bool(request.images)))
-
-
-def _may_be_a_film(file: SourceFile) -> bool:
-    return file.suffix not in (*_JSON, *_JSON_LINES, *_TABLES, ".md", ".pdf", ".ini", ".db")
-
-
-def _recognise(files: Sequence[SourceFile], request: Request) -> tuple[Layout, list[SourceFile]]:
+def recognise(files: Sequence[SourceFile], request: Request) -> tuple[Layout, list[SourceFile]]:
     """The layout, and the files that hold its references."""
     if reports := [file for file in files if reported.MIMIC_REPORT.search(file.name)]:
         return Layout.MIMIC, reports
@@ -94,7 +66,7 @@ def _recognise(files: Sequence[SourceFile], request: Request) -> tuple[Layout, l
         return _layout_of(files[0], request) or _likeliest(files[0]), [files[0]]
     found = defaultdict(list)
     for file in files:
-        if file.suffix in (*_JSON, *_JSON_LINES, *_TABLES):
+        if file.suffix in DOCUMENTS:
             with suppress(InputError):
                 found[_layout_of(file, request)].append(file)
     return _the_one(found, files, request)
@@ -104,6 +76,8 @@ def _likeliest(file: SourceFile) -> Layout:
     """For a file that fits nothing: the reader whose message will help most."""
     if file.suffix in films.DICOM_SUFFIXES + films.PICTURE_SUFFIXES:
         raise _no_reports(file.base)
+    if (row := _first_row(file, [Column(header) for header in _TELLTALES])) and row.values:
+        return _TELLTALES[next(iter(row.values))]
     return Layout.SHEET if file.suffix in _TABLES else Layout.CASES
 
 
@@ -169,100 +143,3 @@ def _first_row(file: SourceFile, columns: Sequence[Column]) -> Row | None:
         return next(parse_rows(file.read(), file.name, columns, on_error=lambda _: None), None)
     except NoColumnError:
         return None
-
-
-def _cases(
-    chosen: Sequence[SourceFile],
-    rest: Sequence[SourceFile],
-    request: Request,
-    ledger: Ledger,
-    progress: Progress,
-) -> list[Study]:
-    studies = list(cases.read_cases(chosen[0], _finder(chosen[0], rest, request, ledger), ledger))
-    if not request.images or ledger.has_faults or any(study.films for study in studies):
-        return studies
-    joined = _joined(studies, rest, request, ledger, progress)
-    matched = {study.where for study in joined}
-    for study in studies:
-        if study.where not in matched:
-            study.exclude(ledger, Reason.MISSING, "List its images, or give its study_uid.")
-    return joined
-
-
-def _finder(
-    file: SourceFile, rest: Sequence[SourceFile], request: Request, ledger: Ledger
-) -> Finder:
-    """For the paths that `file` lists."""
-    folder = request.images or posixpath.dirname(file.name)
-    return finder(folder, lambda: (not request.images and rest) or list_files(folder, ledger))
-
-
-def _hospital_reports(
-    layout: Layout,
-    files: Sequence[SourceFile],
-    rest: Sequence[SourceFile],
-    request: Request,
-    ledger: Ledger,
-) -> list[Study]:
-    def read(file: SourceFile) -> Iterator[Study]:
-        if layout is Layout.GOLD:
-            return read_gold(file, ledger)
-        find = _finder(file, rest, request, ledger)
-        return sheets.read_sheet(file, request.columns, request.tags, find, ledger)
-
-    studies: list[Study] = []
-    for file in files:
-        with ledger.excluding(Reason.UNREADABLE_FILE, file.name):
-            studies += read(file)
-    return studies
-
-
-def _joined(
-    studies: Sequence[Study],
-    rest: Sequence[SourceFile],
-    request: Request,
-    ledger: Ledger,
-    progress: Progress,
-) -> list[Study]:
-    if not studies:
-        return []
-    if not any(study.study_uid or any(study.numbers.values()) for study in studies):
-        problem = "No column holds the accession number or study UID that finds a report's films."
-        advice = "Name it with --column accession=HEADER."
-        raise InputError("\n".join([f"{problem} {advice}", *ledger.columns.lines()]))
-    if request.images and request.images.startswith(pacs.SCHEMES):
-        found = films.examinations_at(request.images, studies, ledger, progress)
-    else:
-        files = list_files(request.images, ledger) if request.images else rest
-        found = films.examinations_in(files, ledger, progress)
-    return list(joining.join(studies, found, ledger))
-
-
-def _collection(
-    layout: Layout,
-    chosen: Sequence[SourceFile],
-    rest: Sequence[SourceFile],
-    pictures: Sequence[SourceFile],
-    ledger: Ledger,
-) -> Iterator[Listed]:
-    if layout is Layout.OPENI:
-        yield from reported.read_openi(chosen, ledger)
-    elif layout is Layout.MIMIC:
-        yield from reported.read_mimic([*chosen, *rest], pictures, ledger)
-    elif layout is Layout.NIH:
-        yield from labelled.read_nih(chosen[0], _box_lists(chosen[0], rest), ledger)
-    else:
-        readers = {
-            Layout.CHEXPERT: labelled.read_chexpert,
-            Layout.NIH_BOXES: labelled.read_nih_boxes,
-            Layout.RSNA: labelled.read_rsna,
-        }
-        for file in chosen:
-            yield from readers[layout](file, ledger)
-
-
-def _box_lists(file: SourceFile, rest: Sequence[SourceFile]) -> list[SourceFile]:
-    """NIH's boxes are in a file of their own, in the same source or beside it."""
-    if not rest and isinstance(file, LocalFile):
-        rest = [LocalFile.at(path) for path in Path(file.name).parent.glob("*BBox_List*")]
-    return [other for other in rest if "BBox_List" in other.base][:1]

@@ -14,6 +14,7 @@ _TRANSLITERATED = re.compile(r"[\u3400-\u9fff]+(?:[·•.][\u3400-\u9fff]+)+")
 _LATIN = re.compile(r"[a-zß-ɏ][a-zß-ɏ'’ ,.^_-]+")
 _WORD = re.compile(r"[a-zß-ɏ]{2,}")
 _RUN = re.compile(r"[\u3400-\u9fff·]+|[A-Za-zÀ-ɏ][A-Za-zÀ-ɏ' ,^_-]+")
+_PAIR = re.compile(r"(?<![A-Za-z])(?=([A-Za-z]+[ ,^_-]+[A-Za-z]+))")
 _CHINESE_WINDOW = re.compile(r"(?=([\u3400-\u9fff]{3,4}))")
 
 
@@ -38,8 +39,8 @@ def _is_chinese_name(name: str) -> bool:
         return False
     if given & known.never_given - known.given_characters:
         return False
-    # Many a family name starts a word: 房颤, 毛刺.
-    return len(name) > 2 or given <= known.given_characters
+    # Many a rare family name starts a word, such as 房颤.
+    return len(name) > 2 or name[0] in known.common_surnames or given <= known.given_characters
 
 
 def _is_latin_name(name: str) -> bool:
@@ -55,9 +56,18 @@ def _is_latin_name(name: str) -> bool:
 
 def names_in_path(path: str) -> Iterator[Identifier]:
     """Exports call their folders and files 张三_20240311 or DOE^JANE."""
-    for run in _RUN.findall(path):
-        if looks_like_name(run):
-            yield Identifier(IdentifierKind.NAME, run.strip(" ,^_-"))
+    for run in (run.strip(" ,^_-") for run in _RUN.findall(path)):
+        for part in dict.fromkeys((run, *run.split("_"), *_PAIR.findall(run))):
+            if looks_like_name(part) or _is_run_together(part.lower()):
+                yield Identifier(IdentifierKind.NAME, part)
+
+
+def _is_run_together(word: str) -> bool:
+    """A name in pinyin, such as zhangwei."""
+    known = vocabulary()
+    if not word.isalpha() or not 6 <= len(word) <= 18 or known.is_ordinary(word):
+        return False
+    return any(known.is_romanised_name(word[:cut], word[cut:]) for cut in range(2, len(word) - 1))
 
 
 class Roster:

@@ -66,6 +66,13 @@ def write_table(
     return count
 
 
+def write_private_table(rows: Rows, columns: Sequence[str], path: Path) -> None:
+    """For a table that identifies patients: only its owner may read it."""
+    with replacing(path) as stream:
+        Path(stream.name).chmod(0o600)
+        write_table(rows, columns, stream, TableFormat.of(path))
+
+
 @contextmanager
 def replacing(path: Path) -> Iterator[BinaryIO]:
     """A file that takes the place of `path` only once it is complete."""

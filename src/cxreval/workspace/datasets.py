@@ -68,7 +68,8 @@ class Datasets:
             try:
                 layout, admitted = admit(request, darkroom, ledger, progress)
             finally:
-                records.write_exclusions(ledger)
+                if records.exclusions:
+                    ledger.write(records.exclusions)
             records.write_admitted(admitted, home.images)
             cases = [one.case for one in admitted]
             origin = origin_of(layout, cases, darkroom, ledger)

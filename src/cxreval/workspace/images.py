@@ -2,23 +2,19 @@
 
 import os
 from collections.abc import Iterable
-from dataclasses import replace
 from functools import partial
 from pathlib import Path
 
 import msgspec
 
+from cxreval.datasets.copying import PSEUDONYM_COLUMNS, Copier
 from cxreval.datasets.exclusions import Exclusion, Ledger, Reason
-from cxreval.datasets.sources.base import SourceFile
 from cxreval.datasets.sources.listing import list_files, normal
 from cxreval.domain.errors import InputError, UsageError
-from cxreval.domain.keys import WorkspaceKey
 from cxreval.domain.progress import Progress, no_progress
 from cxreval.files.parallel import parallel_map
-from cxreval.files.tables import TableFormat, replacing, write_table
-from cxreval.imaging.clean_copy import CleanCopy, clean_copy
+from cxreval.files.tables import TableFormat, replacing, write_private_table
 from cxreval.imaging.contact_sheet import ContactSheet
-from cxreval.imaging.header import Header
 from cxreval.imaging.picture import MASKING_WORKERS, Rendered, render
 from cxreval.imaging.refusals import ImageError, damaged
 from cxreval.imaging.settings import RenderSettings
@@ -27,10 +23,6 @@ from cxreval.workspace.home import Home
 Location = str | os.PathLike[str]
 
 _SHEETS = "contact-sheets"
-_PSEUDONYM_COLUMNS = (
-    *("file", "patient_id", "accession", "study_uid"),
-    *("original_file", "original_patient_id", "original_accession", "original_study_uid"),
-)
 
 
 class Written(msgspec.Struct, frozen=True):
@@ -86,52 +78,42 @@ class Images:
         *,
         masking: bool = True,
         pseudonyms: Location | None = None,
+        exclusions: Location | None = None,
         progress: Progress = no_progress,
     ) -> Outputs:
         """Copy the radiographs in a file, folder or zip file to `out`, with contact sheets.
 
-        The table that leads back to the originals is written only if `pseudonyms` names a file.
+        `pseudonyms` and `exclusions` name tables to write, which identify patients.
         """
         location, folder = normal(source), Path(normal(out))
-        table = None if pseudonyms is None else Path(normal(pseudonyms))
-        self._check_places(Path(location), folder, table)
+        table, left_out = (Path(normal(p)) if p else None for p in (pseudonyms, exclusions))
+        self._check_places(Path(location), folder, filter(None, (table, left_out)))
         ledger, sheet = Ledger(), ContactSheet(folder / _SHEETS)
         files = list_files(location, ledger)
-        job = partial(_copy, self._home.key, masking, folder)
-        results = parallel_map(job, files, max_workers=MASKING_WORKERS, crashed=_crashed_copy)
-        written: dict[str, Written] = {}
-        rows = []
-        for done, (file, (header, copy)) in enumerate(zip(files, results, strict=True), 1):
-            progress("De-identifying", done, len(files))
-            ledger.learn(header.identifiers if header else ())
-            if isinstance(copy, ImageError):
-                ledger.exclude(Reason(copy.reason), str(copy), file.name)
-            elif header is None or copy is None:
-                ledger.skip_file(
-                    Reason.NOT_A_RADIOGRAPH if header else Reason.OTHER_FILE, file.name
-                )
-            elif copy.name in written:
-                ledger.skip_file(Reason.REPEATED_FILM, file.name)
-            else:
-                written[copy.name] = Written(str(folder / copy.name), len(copy.preview.masked))
-                sheet.add(copy.name, copy.preview.data, copy.preview.masked)
-                rows.append(_pseudonym_row(file, header, copy))
+        written, rows = [], []
+        for one in Copier(self._home.key, masking, folder).copy_all(files, ledger, progress):
+            name, preview = one.copy.name, one.copy.preview
+            written.append(Written(str(folder / name), len(preview.masked)))
+            sheet.add(name, preview.data, preview.masked)
+            rows.append(one.pseudonym_row())
+        if left_out:
+            ledger.write(left_out)
         skipped = {why: count for why, count in ledger.counts().items() if Reason(why).is_routine}
         if not written and not ledger.has_faults:
             found = "; ".join(f"{why}: {count}" for why, count in skipped.items())
             raise InputError(f"{os.fspath(source)}: holds no DICOM radiograph ({found}).")
         if table:
-            write_table(rows, _PSEUDONYM_COLUMNS, table)
+            write_private_table(rows, PSEUDONYM_COLUMNS, table)
         self._home.audit("deidentify", copies=len(written), masking=masking, table=bool(table))
         pages = tuple(map(str, sheet.close()))
-        return Outputs(tuple(written.values()), ledger.printable(), skipped, pages)
+        return Outputs(tuple(written), ledger.printable(), skipped, pages)
 
-    def _check_places(self, source: Path, out: Path, table: Path | None) -> None:
+    def _check_places(self, source: Path, out: Path, tables: Iterable[Path]) -> None:
         if out.is_relative_to(source) or source.is_relative_to(out):
             raise UsageError(
                 f"{out}: the copies would be mixed with the originals. Choose a separate folder."
             )
-        if table is not None:
+        for table in tables:
             TableFormat.of(table)
             if table.is_relative_to(out) or table.is_relative_to(self._home.private):
                 raise UsageError(
@@ -170,30 +152,3 @@ def _render(settings: RenderSettings, masking: bool, file: Path) -> Rendered | I
 
 def _crashed(file: Path) -> ImageError:
     return damaged(str(file))
-
-
-_Copied = tuple[Header | None, CleanCopy | ImageError | None]
-
-
-def _copy(key: WorkspaceKey, masking: bool, out: Path, file: SourceFile) -> _Copied:
-    header = None
-    try:
-        header = file.header()
-        if header is None or not header.is_radiograph:
-            return header, None
-        copy = clean_copy(file.image(), file.name, key, masking=masking)
-    except ImageError as error:
-        return header, error
-    with replacing(out / copy.name) as stream:
-        stream.write(copy.data)
-    return header, replace(copy, data=b"")
-
-
-def _crashed_copy(file: SourceFile) -> _Copied:
-    return None, damaged(file.name)
-
-
-def _pseudonym_row(file: SourceFile, header: Header, copy: CleanCopy) -> dict[str, str]:
-    new = copy.name, copy.patient_id, copy.accession, copy.study_uid
-    old = file.name, header.patient_id, header.accession, header.study_uid
-    return dict(zip(_PSEUDONYM_COLUMNS, (*new, *old), strict=True))

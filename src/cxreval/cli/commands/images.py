@@ -47,6 +47,10 @@ def deidentify(
         Path | None,
         typer.Option(help="Also write the table that leads back to the originals (.csv, .xlsx)."),
     ] = None,
+    exclusions: Annotated[
+        Path | None,
+        typer.Option(help="Write every file left out, with its full path, to this file."),
+    ] = None,
     as_json: JsonOption = False,
 ) -> None:
     """Write de-identified DICOM copies, and contact sheets of what was masked."""
@@ -54,7 +58,12 @@ def deidentify(
 
     with Workspace() as workspace, progress_bars() as progress:
         outputs = workspace.images.deidentify(
-            source, out, masking=not no_masking, pseudonyms=pseudonyms, progress=progress
+            source,
+            out,
+            masking=not no_masking,
+            pseudonyms=pseudonyms,
+            exclusions=exclusions,
+            progress=progress,
         )
     _report(outputs, f"Copies written to {out}", as_json)
 

@@ -123,7 +123,7 @@ def _conclusion(report: str, lexicon: Lexicon) -> str:
     concluding = [sentence for sentence in sentences if sentence.section is Section.CONCLUSION]
     if not concluding:
         return ""
-    start, end = cleaned.origin(concluding[0].start, concluding[-1].end)
+    start, end = cleaned.origin((concluding[0].start, concluding[-1].end))
     return report[start : end + 1].strip()
 
 

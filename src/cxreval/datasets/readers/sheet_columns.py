@@ -25,7 +25,16 @@ IMPRESSION = Column(
 )
 REPORT = Column(
     "report",
-    ("report text", "report body", "full report", "narrative", "报告", "报告内容", "报告全文"),
+    (
+        "report text",
+        "report body",
+        "full report",
+        "result text",
+        "narrative",
+        "报告",
+        "报告内容",
+        "报告全文",
+    ),
 )
 REPORT_COLUMNS = (FINDINGS, IMPRESSION, REPORT)
 
@@ -42,7 +51,7 @@ EXAM = Column(
             "body part",
         ),
         *("exam description", "exam name", "study description", "procedure description"),
-        *("procedure name", "procedure", "examination"),
+        *("procedure name", "exam code", "procedure", "examination"),
     ),
 )
 MODALITY = Column(
