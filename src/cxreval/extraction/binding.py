@@ -9,15 +9,17 @@ from cxreval.extraction import devices, sharing
 from cxreval.extraction.mentions import Mention, Named, changed, compose, parts_of, subjects
 from cxreval.extraction.phrases import LISTED, PLACE, QUALITY, STATEMENT, Phrase
 from cxreval.extraction.scope import ABSENT, PRESENT, IsPlain
-from cxreval.extraction.traits import Traits, enlargement, ratio, read_traits
+from cxreval.extraction.traits import NO_TRAITS, Traits, enlargement, ratio, read_traits
 from cxreval.lexicon import Lexicon
 from cxreval.lexicon import roles as r
 from cxreval.lexicon.entries import System, related
 
 _TRAITS = PLACE | QUALITY | r.ANATOMY
-_NOT_ONLY_A_NAME = PLACE | QUALITY | r.STATE | r.NORMAL
-NO_TRAITS = Traits()
-"""Shared by the many denials that say nothing more, and never changed."""
+_TELLING = STATEMENT | _TRAITS | r.RATIO | r.EARLIER
+_VERDICTS = r.NORMAL | r.FINDING | r.STATE
+_ONLY_A_NAME = PLACE | QUALITY | _VERDICTS
+_LIMITS = r.SIDE | r.OTHERWISE
+_DEVICE = System.DEVICE
 _MAX_PENDING = 16
 _OPPOSITE: dict[Side | None, Side] = {Side.LEFT: Side.RIGHT, Side.RIGHT: Side.LEFT}
 
@@ -39,9 +41,11 @@ class Binder:
         """Of the last finding that had one."""
         self._topic: Side | None = None
         """The side of an earlier clause of this sentence, whose finding could not be read."""
-        self._chinese = False
+        self._chinese = self._has_device = False
 
-    def read(self, phrases: list[Phrase], roles: int, chinese: bool) -> None:
+    def read(
+        self, phrases: list[Phrase], roles: int, chinese: bool, number: int, concluding: bool
+    ) -> None:
         """`roles` has every role in the sentence."""
         self._chinese, self._same_sentence, self._topic = chinese, False, None
         first = len(self.mentions)
@@ -49,29 +53,35 @@ class Binder:
             mask = phrase.mask
             if phrase.silent:
                 continue
-            if phrase.assertion is ABSENT and mask & r.FINDING and not mask & _NOT_ONLY_A_NAME:
+            if phrase.assertion is ABSENT and mask & _ONLY_A_NAME == r.FINDING:
                 self._plain_denial(phrase)
-            elif mask & r.NORMAL and not mask & (r.FINDING | r.STATE):
+            elif mask & _VERDICTS == r.NORMAL:
                 self._normal(phrases, index)
-            elif mask & (STATEMENT | _TRAITS | r.RATIO | r.EARLIER):
+            elif mask & _TELLING:
                 self._statement(phrases, index)
         if self._pending:
             self._attach_pending()
-        if not self._same_sentence and len(self.mentions) > first:
+        if made := self.mentions[first:]:
+            for mention in made:
+                mention.sentence, mention.in_conclusion = number, concluding
+            self._share(made, phrases, roles)
+        if self._has_device and roles & r.DESCRIPTOR:
+            devices.heed_advice(phrases, self.mentions)
+
+    def _share(self, made: list[Mention], phrases: list[Phrase], roles: int) -> None:
+        if not self._same_sentence:
             self._latest = []
-        if roles & (r.SIDE | r.OTHERWISE):
-            sharing.limit_denials(self.mentions[first:], phrases)
-        if len(self.mentions) > first + 1:
-            sharing.share(self.mentions[first:], chinese, self._lexicon)
+        if roles & _LIMITS:
+            sharing.limit_denials(made, phrases)
+        if len(made) > 1 and (self._same_sentence or roles & r.COLON):
+            sharing.share(made, self._chinese, self._lexicon)
 
     def _plain_denial(self, phrase: Phrase) -> None:
         if phrase.mask & r.ANATOMY or self._pending:
             self._statement([phrase], 0)
             return
         phrase.understood = True
-        for term, _, _ in phrase.tokens:
-            if term.role == r.FINDING:
-                self.mentions.append(Mention(term.value, ABSENT, phrase, NO_TRAITS))
+        self.mentions.append(Mention(phrase.head.value, ABSENT, phrase, NO_TRAITS))
 
     def _normal(self, phrases: list[Phrase], index: int) -> None:
         phrase = phrases[index]
@@ -101,7 +111,7 @@ class Binder:
             self._attach_pending()
 
     def _approves_device(self, phrase: Phrase) -> bool:
-        if not self._same_sentence or self._latest[-1].concept.system is not System.DEVICE:
+        if not self._same_sentence or self._latest[-1].concept.system is not _DEVICE:
             return False
         self._latest[-1].traits.descriptors += (devices.WELL_PLACED,)
         return True
@@ -115,16 +125,17 @@ class Binder:
         named: list[Named] = []
         plural = False
         if mask & r.FINDING:
-            head = next(term for term, _, _ in phrase.tokens if term.role == r.FINDING)
+            head = phrase.head
             named, plural = [(head.value, phrase)], head.plural
-            if head.value.system is System.DEVICE:
+            if head.value.system is _DEVICE:
+                self._has_device = True
                 devices.note_position(phrase, traits, head.value)
         if mask & r.STATE:
             last = self._latest[-1] if self._same_sentence else None
             named += compose(phrases, index, traits, last, self._lexicon)
         if not named and traits.descriptors:
             named = self._shapes(phrase, traits) or self._unnamed_device(phrase, traits)
-        if not named and traits.change in (Change.BETTER, Change.WORSE):
+        if not named and traits.parts and traits.change in (Change.BETTER, Change.WORSE):
             named = changed(phrase, traits, self._lexicon)
         if named:
             self._name(named, phrase, traits, plural)
@@ -146,10 +157,10 @@ class Binder:
         ]
 
     def _unnamed_device(self, phrase: Phrase, traits: Traits) -> list[Named]:
-        after_one = self._latest and self._latest[-1].concept.system is System.DEVICE
+        after_one = self._latest and self._latest[-1].concept.system is _DEVICE
         if after_one or phrase.assertion is ABSENT or not devices.implies_one(traits):
             return []
-        device = self._lexicon.concepts["device"]
+        device, self._has_device = self._lexicon.concepts["device"], True
         devices.note_position(phrase, traits, device)
         return [(device, phrase)]
 
@@ -186,10 +197,9 @@ class Binder:
     def _name(self, named: list[Named], phrase: Phrase, traits: Traits, plural: bool) -> None:
         phrase.understood = True
         leading = self._leading(phrase, named) if self._pending else []
-        led = any(more.side for _, more in leading)
         if (
             self._topic
-            and not (traits.side or led or plural)
+            and not (traits.side or plural or any(more.side for _, more in leading))
             and named[0][0].laterality not in sharing.UNSIDED
         ):
             traits.side = self._topic
@@ -253,7 +263,7 @@ class Binder:
     def _attach(self, phrase: Phrase, traits: Traits) -> None:
         """A later clause about the finding before it: …结节，直径1.2cm，边界模糊."""
         last = self._latest[-1]
-        if last.concept.system is System.DEVICE:
+        if last.concept.system is _DEVICE:
             if not self._same_sentence and not devices.speaks_of_position(traits):
                 return
             devices.note_position(phrase, traits, last.concept)

@@ -81,10 +81,10 @@ class Cleaned:
         if _ANY_MARK.search(text) or (" " if not text.isascii() else "  ") in text:
             self._replace(text)
 
-    def origin(self, start: int, end: int) -> Span:
-        starts, shifts = self._starts, self._shifts
-        if not starts:
-            return start, end
+    def origin(self, span: Span) -> Span:
+        if not self._starts:
+            return span
+        starts, shifts, (start, end) = self._starts, self._shifts, span
         first = start + shifts[bisect_right(starts, start) - 1]
         return first, max(first + 1, end + shifts[bisect_right(starts, end - 1) - 1])
 

@@ -1,5 +1,7 @@
 """Where a tube or line ends, and whether it belongs there."""
 
+from cxreval.domain.facts import Assertion
+from cxreval.extraction.mentions import Mention
 from cxreval.extraction.phrases import Phrase
 from cxreval.extraction.traits import Traits
 from cxreval.lexicon import Lexicon
@@ -51,6 +53,18 @@ def note_position(phrase: Phrase, traits: Traits, device: Concept) -> None:
         traits.descriptors += (site,)
     if phrase.mask & r.NORMAL:
         traits.descriptors += (WELL_PLACED,)
+
+
+def heed_advice(phrases: list[Phrase], mentions: list[Mention]) -> None:
+    """Advice to pull a tube back says that it is in the wrong place."""
+    for phrase in phrases:
+        words = [term.value.id for term, _, _ in phrase.tokens if term.role == r.DESCRIPTOR]
+        if TO_REPOSITION in words and phrase.assertion is not Assertion.ABSENT:
+            recent = reversed(mentions[-6:])
+            device = next((m for m in recent if m.concept.system is System.DEVICE), None)
+            if device and device.assertion is not Assertion.ABSENT:
+                device.traits.descriptors += (TO_REPOSITION,)
+                phrase.understood = True
 
 
 def judge(

@@ -1,6 +1,7 @@
 """Sections, headings and sentences."""
 
 import re
+from operator import attrgetter
 
 from msgspec import Struct
 
@@ -10,6 +11,7 @@ from cxreval.lexicon.compiled import GAP_MARK, STOP_MARK
 from cxreval.lexicon.entries import Section
 from cxreval.lexicon.roles import DENY, FINDING, NORMAL, SIDE, VERB
 
+_SECTION = attrgetter("section")
 _MAX_LABEL = 60
 _MAX_HEADER = 160
 _REPORTING = {SIDE, VERB, NORMAL}
@@ -66,6 +68,10 @@ class Layout:
                 self._end_list(line)
                 self._line(start, start + len(line))
             start += len(line) + 1
+
+    @property
+    def has_conclusion(self) -> bool:
+        return Section.CONCLUSION in map(_SECTION, self.sentences)
 
     def _heading(self, line: str, start: int) -> bool:
         label = line.strip(" #:")

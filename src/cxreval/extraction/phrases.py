@@ -5,15 +5,17 @@ from msgspec import Struct
 from cxreval.domain.facts import Assertion
 from cxreval.extraction.tokens import Token
 from cxreval.lexicon import roles as r
+from cxreval.lexicon.roles import Term
 
 LISTED = r.AND | r.OR | r.LIST
 STATEMENT = r.FINDING | r.STATE | r.NORMAL | r.THING | r.ALL_CLEAR
 PLACE = r.SIDE | r.OTHER_SIDE | r.LEVEL | r.REGION
 QUALITY = r.DESCRIPTOR | r.SEVERITY | r.CHANGE | r.TREND | r.NUMBER | r.VERTEBRA | r.BOX
 
-_JOINTS = r.COMMA | r.COLON | LISTED | r.WITH | r.BUT | r.STOP | r.GAP
+JOINTS = r.COMMA | r.COLON | LISTED | r.WITH | r.BUT | r.STOP | r.GAP
+_WEAK_JOINTS = r.GAP | r.WITH
 _OPENERS = r.DENY | r.HEDGE | r.ADVICE
-_BREAKS = _JOINTS | _OPENERS | r.FINDING
+_BREAKS = JOINTS | _OPENERS | r.FINDING
 _MODIFIERS = PLACE | QUALITY | r.ANATOMY | r.STATE | r.UNIT | r.PARTLY
 
 
@@ -30,50 +32,59 @@ class Phrase(Struct, gc=False):
     """It is history or advice."""
     understood: bool = False
 
+    @property
+    def head(self) -> Term:
+        """Its finding. It must have one."""
+        for term, _, _ in self.tokens:
+            if term.role == r.FINDING:
+                break
+        return term
+
 
 def split(tokens: list[Token], start: int, end: int) -> list[Phrase]:
     phrases: list[Phrase] = []
-    first = mask = joint = 0
-    for index, (term, token_start, token_end) in enumerate(tokens):
-        role = term.role
-        if not role & _BREAKS:
-            mask |= role
-        elif role & _JOINTS:
-            if role == r.GAP and not mask & STATEMENT:
+    own: list[Token] = []
+    mask = joint = 0
+    for token in tokens:
+        role = token[0].role
+        if role & _BREAKS:
+            if role & JOINTS:
+                if role & _WEAK_JOINTS and _goes_on(role, own, mask, joint):
+                    own.append(token)
+                    continue
+                if own or token[1] > start + 1:
+                    phrases.append(Phrase(start, token[1], joint, mask, own))
+                    joint = 0
+                joint |= r.STOP if role == r.GAP else role
+                own, mask, start = [], 0, token[2]
                 continue
-            if role == r.WITH and index > first and _opens(tokens[index - 1], joint):
-                continue
-            if index > first or token_start > start + 1:
-                phrases.append(Phrase(start, token_start, joint, mask, tokens[first:index]))
-                joint = 0
-            joint |= r.STOP if role == r.GAP else role
-            first, mask, start = index + 1, 0, token_end
-        elif mask & (r.FINDING if role == r.FINDING else STATEMENT):
-            cut = _modifiers_start(tokens, first, index) if role == r.FINDING else index
-            kept = tokens[first:cut]
-            phrases.append(Phrase(start, tokens[cut][1], joint, _mask(kept), kept))
-            first, start, joint = cut, tokens[cut][1], r.TOUCH
-            mask = _mask(tokens[cut : index + 1])
-        else:
-            mask |= role
-    if first < len(tokens) or end > start + 1:
-        phrases.append(Phrase(start, end, joint, mask, tokens[first:]))
+            if mask & (r.FINDING if role == r.FINDING else STATEMENT):
+                cut = _modifiers_start(own, token) if role == r.FINDING else len(own)
+                kept, own = own[:cut], own[cut:]
+                stop = (own[0] if own else token)[1]
+                phrases.append(Phrase(start, stop, joint, _mask(kept) if own else mask, kept))
+                start, joint, mask = stop, r.TOUCH, _mask(own) if own else 0
+        mask |= role
+        own.append(token)
+    if own or end > start + 1:
+        phrases.append(Phrase(start, end, joint, mask, own))
     return phrases
 
 
-def _opens(before: Token, joint: int) -> bool:
-    """Whether a cue still waits for its finding: "no associated effusion", 考虑继发感染."""
-    role = before[0].role
-    return role == r.DENY or (role == r.HEDGE and joint != r.TOUCH)
+def _goes_on(role: int, own: list[Token], mask: int, joint: int) -> bool:
+    """Whether a phrase still waits for its finding: 左肺 炎症, "no associated effusion"."""
+    if role == r.GAP:
+        return not mask & STATEMENT
+    before = own[-1][0].role if own else 0
+    return before == r.DENY or (before == r.HEDGE and joint != r.TOUCH)
 
 
-def _modifiers_start(tokens: list[Token], first: int, head: int) -> int:
+def _modifiers_start(tokens: list[Token], head: Token) -> int:
     """Words that stand right before a second finding belong to it."""
-    cut = head
-    while cut > first and tokens[cut - 1][0].role & _MODIFIERS:
-        if tokens[cut][1] - tokens[cut - 1][2] > 1:
-            break
+    cut, start = len(tokens), head[1]
+    while cut and tokens[cut - 1][0].role & _MODIFIERS and start - tokens[cut - 1][2] <= 1:
         cut -= 1
+        start = tokens[cut][1]
     return cut
 
 

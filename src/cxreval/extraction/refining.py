@@ -2,35 +2,46 @@
 
 from collections.abc import Iterator
 
-from cxreval.domain.facts import Assertion, Change, Fact, Side, Span
+from cxreval.domain.facts import Change, Fact, Side, Span
 from cxreval.extraction import devices
 from cxreval.extraction.mentions import Mention
+from cxreval.extraction.scope import ABSENT
 from cxreval.extraction.sharing import place_trails
-from cxreval.extraction.traits import Traits
+from cxreval.extraction.traits import NO_TRAITS, Traits
 from cxreval.lexicon import Lexicon
 from cxreval.lexicon import roles as r
 from cxreval.lexicon.entries import CHEST, Concept, Laterality, System
 
+# Looking up an enum's member is slow, and these are looked up for every fact.
+_DEVICE, _MIDLINE, _RESOLVED = System.DEVICE, Laterality.MIDLINE, Change.RESOLVED
 
-def facts_of(mention: Mention, span: Span, lexicon: Lexicon) -> Iterator[Fact]:
-    traits = mention.traits
-    descriptors = tuple(dict.fromkeys(traits.descriptors))
-    assertion = Assertion.ABSENT if traits.change is Change.RESOLVED else mention.assertion
-    concepts = _concepts(mention.concept, traits, lexicon)
-    if mention.concept.system is System.DEVICE:
-        descriptors = devices.judge(mention.concept, descriptors, traits.size_mm, lexicon)
-        if devices.MALPOSITIONED in descriptors and mention.concept.misplaced:
-            concepts.append(lexicon.concepts[mention.concept.misplaced])
-    elif devices.speaks_of_position(traits):
+
+def facts_of(mention: Mention, span: Span, lexicon: Lexicon) -> list[Fact]:
+    named, traits = mention.concept, mention.traits
+    if traits is NO_TRAITS and not named.includes:
+        number, concluded = mention.sentence, mention.in_conclusion
+        bare = named.id, named.category, mention.assertion, span
+        return [Fact(*bare, sentence=number, in_conclusion=concluded)]
+    concepts = _concepts(named, traits, lexicon)
+    descriptors = traits.descriptors and tuple(dict.fromkeys(traits.descriptors))
+    if named.system is _DEVICE:
+        descriptors = devices.judge(named, descriptors, traits.size_mm, lexicon)
+        if devices.MALPOSITIONED in descriptors and named.misplaced:
+            concepts.append(lexicon.concepts[named.misplaced])
+    elif descriptors and devices.speaks_of_position(traits):
         descriptors = tuple(key for key in descriptors if key not in devices.OF_DEVICES_ALONE)
+    placed = traits.levels or traits.regions or traits.parts or traits.ribs or traits.vertebrae
+    facts = []
     for concept in concepts:
-        yield Fact(
+        fact = Fact(
             concept.id,
             concept.category,
-            assertion,
+            ABSENT if traits.change is _RESOLVED else mention.assertion,
             span,
-            _side(concept, mention, lexicon),
-            _regions(concept, traits, lexicon),
+            None
+            if concept.laterality is _MIDLINE
+            else traits.side or _side(concept, mention, lexicon),
+            _regions(concept, traits, lexicon) if placed else (),
             descriptors,
             traits.severity,
             traits.size_mm,
@@ -39,20 +50,23 @@ def facts_of(mention: Mention, span: Span, lexicon: Lexicon) -> Iterator[Fact]:
             mention.sentence,
             mention.in_conclusion,
         )
+        facts.append(fact)
+    return facts
 
 
 def _concepts(named: Concept, traits: Traits, lexicon: Lexicon) -> list[Concept]:
-    concepts = [named]
-    if named.generic and traits.descriptors:
-        concepts = [lexicon.concepts[key] for key in lexicon.shaped(traits.descriptors)] or concepts
-    concepts = [_specific(concept, traits, lexicon) for concept in concepts]
-    return concepts + [lexicon.concepts[key] for key in named.includes]
+    concepts = []
+    shaped = named.generic and traits.descriptors and lexicon.shaped(traits.descriptors)
+    for key in shaped or (named.id,):
+        concept = lexicon.concepts[key]
+        concepts.append(_specific(concept, traits, lexicon) if concept.becomes else concept)
+    for key in named.includes:
+        concepts.append(lexicon.concepts[key])
+    return concepts
 
 
 def _specific(concept: Concept, traits: Traits, lexicon: Lexicon) -> Concept:
     """A calcified nodule is a granuloma, and a mass in the mediastinum a mediastinal mass."""
-    if not concept.becomes:
-        return concept
     for condition in _conditions(concept, traits):
         if key := concept.becomes.get(condition):
             return lexicon.concepts[key]
@@ -75,11 +89,8 @@ def _conditions(concept: Concept, traits: Traits) -> Iterator[str]:
 
 
 def _side(concept: Concept, mention: Mention, lexicon: Lexicon) -> Side | None:
+    """Where no word gives one."""
     traits, laterality = mention.traits, concept.laterality
-    if laterality is Laterality.MIDLINE:
-        return None
-    if traits.side:
-        return traits.side
     if mention.plural and laterality is Laterality.PAIRED:
         return Side.BILATERAL
     # "The lungs show a nodule" does not put one in each.
@@ -88,8 +99,10 @@ def _side(concept: Concept, mention: Mention, lexicon: Lexicon) -> Side | None:
         laterality is Laterality.DIFFUSE or not subject or place_trails(mention.phrase)
     ):
         return Side.BILATERAL
-    usual = (lexicon.regions[key].side for key in traits.regions)
-    return next(filter(None, usual), None) if concept.system in CHEST else None
+    for key in traits.regions if concept.system in CHEST else ():
+        if usual := lexicon.regions[key].side:
+            return usual
+    return None
 
 
 def _regions(concept: Concept, traits: Traits, lexicon: Lexicon) -> tuple[str, ...]:

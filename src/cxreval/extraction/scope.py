@@ -11,6 +11,7 @@ PRESENT, POSSIBLE, ABSENT = Assertion.PRESENT, Assertion.POSSIBLE, Assertion.ABS
 
 _CUES = r.DENY | r.HEDGE | r.NOT
 _SILENCERS = r.ADVICE | r.ASIDE | r.GENERAL | r.REQUEST
+SETTLED = _CUES | _SILENCERS | r.OR
 _SPECIFIC = r.SIDE | r.REGION | r.SEVERITY | r.CHANGE | r.NUMBER
 _CONTENT = STATEMENT | r.DESCRIPTOR | r.CHANGE | r.TREND | r.ANATOMY | r.EARLIER | r.NUMBER
 _MAX_LIST = 24
@@ -25,7 +26,7 @@ def settle(phrases: list[Phrase], mask: int, chinese: bool, is_plain: IsPlain) -
         _silence(phrases, mask, chinese)
     if mask & _CUES:
         _spread_cues(phrases, chinese, is_plain)
-    if len(phrases) > 1:
+    if mask & r.OR:
         _hedge_alternatives(phrases)
 
 

@@ -41,6 +41,9 @@ def share(mentions: list[Mention], chinese: bool, lexicon: Lexicon) -> None:
 
 def limit_denials(mentions: list[Mention], phrases: list[Phrase]) -> None:
     """After 左肺清晰 or "the rest of the lung", a denial speaks only of that part."""
+    denials = [mention for mention in mentions if mention.assertion is ABSENT]
+    if not denials:
+        return
     side, elsewhere = None, False
     limits = {}
     for phrase in phrases:
@@ -51,8 +54,8 @@ def limit_denials(mentions: list[Mention], phrases: list[Phrase]) -> None:
         elsewhere = elsewhere or bool(phrase.mask & r.OTHERWISE)
         if side or elsewhere:
             limits[id(phrase)] = side, (ELSEWHERE,) if elsewhere else ()
-    for mention in mentions if limits else ():
-        if mention.assertion is ABSENT and (limit := limits.get(id(mention.phrase))):
+    for mention in denials:
+        if limit := limits.get(id(mention.phrase)):
             traits = mention.traits
             mention.traits = replace(
                 traits, side=traits.side or limit[0], descriptors=traits.descriptors + limit[1]

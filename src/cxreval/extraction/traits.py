@@ -64,17 +64,24 @@ class Traits(Struct, gc=False):
             self.change = other.change
 
 
+NO_TRAITS = Traits()
+"""Shared by the many denials that say nothing more, and never changed."""
+
+
 def read_traits(phrase: Phrase) -> Traits:
     traits, tokens = Traits(), phrase.tokens
     landmark = False
     for index, (term, _, _) in enumerate(tokens):
         role = term.role
+        if not role & _NOTED:
+            continue
         if role == r.ANATOMY:
             _note_anatomy(traits, term.value, term.plural, landmark)
             traits.side = traits.side or term.side
         elif role == r.SIDE:
             if not _is_a_count(tokens, index):
-                _note_side(traits, term.value, landmark or _names_a_neighbour(tokens, index))
+                secondary = traits.side and (landmark or _names_a_neighbour(tokens, index))
+                _note_side(traits, term.value, bool(secondary))
         elif role == r.SEVERITY:
             if not (traits.severity or _grades_a_change(phrase, index)):
                 traits.severity = term.value
@@ -82,12 +89,13 @@ def read_traits(phrase: Phrase) -> Traits:
             traits.descriptors += (term.value.id,)
         elif role & (r.OVER | r.VIA):
             landmark = not (traits.ribs and role == r.VIA)
-        elif role & _RARER:
+        else:
             _note_rarer(traits, phrase, index)
     return traits
 
 
 _RARER = r.LEVEL | r.REGION | r.CHANGE | r.TREND | r.NUMBER | r.VERTEBRA | r.BOX | r.OTHER_SIDE
+_NOTED = _RARER | r.ANATOMY | r.SIDE | r.SEVERITY | r.DESCRIPTOR | r.OVER | r.VIA
 
 
 def _note_rarer(traits: Traits, phrase: Phrase, index: int) -> None:
@@ -156,8 +164,8 @@ def _is_a_count(tokens: list[Token], index: int) -> bool:
     side, start, end = tokens[index]
     if end - start > 1 or side.value is not Side.BILATERAL:
         return False
-    following = tokens[index + 1 : index + 2]
-    return not any(at == end and term.role != r.UNIT for term, at, _ in following)
+    following, at, _ = tokens[min(index + 1, len(tokens) - 1)]
+    return at != end or following.role == r.UNIT
 
 
 def _names_a_neighbour(tokens: list[Token], index: int) -> bool:

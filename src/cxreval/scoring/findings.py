@@ -1,6 +1,7 @@
 """From mentions to findings, so that one thing on the film counts once."""
 
 from collections.abc import Mapping, Sequence
+from operator import attrgetter
 
 from msgspec import Struct
 
@@ -21,8 +22,17 @@ from cxreval.scoring.likeness import Likeness, agreement
 CERTAINTY = {Assertion.POSSIBLE: 0, Assertion.PROBABLE: 1, Assertion.PRESENT: 2}
 PRIORITY = {priority: rank for rank, priority in enumerate(Priority)}
 
+_CERTAIN = CERTAINTY[Assertion.PRESENT]
+_FIRST = attrgetter("first")
 _MAX_SPANS = 16
-_SIDES = (Side.LEFT, Side.RIGHT)
+_HALVES: dict[Side | None, tuple[Side | None, ...]] = {
+    None: (None,),
+    Side.LEFT: (Side.LEFT,),
+    Side.RIGHT: (Side.RIGHT,),
+    Side.BILATERAL: (Side.LEFT, Side.RIGHT),
+}
+_ABSENT = Assertion.ABSENT
+_NONE: frozenset[str] = frozenset()
 
 
 class Finding(Struct, gc=False):
@@ -59,8 +69,9 @@ class Finding(Struct, gc=False):
         for name, assertion in other.names.items():
             if CERTAINTY[assertion] >= CERTAINTY[self.names.get(name, assertion)]:
                 self.names[name] = assertion
-        self.spans += [span for span in other.spans if span not in self.spans]
-        del self.spans[_MAX_SPANS:]
+        for span in other.spans:
+            if span not in self.spans and len(self.spans) < _MAX_SPANS:
+                self.spans.append(span)
         self.first = min(self.first, other.first)
         self.sentences |= other.sentences
         self.explains |= other.explains
@@ -75,8 +86,8 @@ class Finding(Struct, gc=False):
             self.change = other.change
         if self.concluded_at is None:
             self.concluded_at = other.concluded_at
-        given = [priority for priority in (self.given_priority, other.given_priority) if priority]
-        self.given_priority = max(given, key=PRIORITY.__getitem__, default=None)
+        if given := other.given_priority:
+            self.given_priority = max(self.given_priority or given, given, key=PRIORITY.__getitem__)
 
 
 def gather(
@@ -105,12 +116,10 @@ def _by_concept(
     found: dict[tuple[str, Side | None], Finding] = {}
     concepts = likeness.lexicon.concepts
     for index, fact in enumerate(facts):
-        if fact.assertion is Assertion.ABSENT:
+        if fact.assertion is _ABSENT:
             continue
-        explains = (
-            frozenset() if fact.explains is None else frozenset((facts[fact.explains].concept,))
-        )
-        for side in _SIDES if fact.side is Side.BILATERAL else (fact.side,):
+        explains = _NONE if fact.explains is None else frozenset((facts[fact.explains].concept,))
+        for side in _HALVES[fact.side]:
             finding = Finding(
                 concepts[fact.concept],
                 side,
@@ -144,7 +153,7 @@ def _join_synonyms(findings: list[Finding], likeness: Likeness) -> list[Finding]
     """A mention with no side joins each side that has the finding."""
     joined: list[Finding] = []
     for finding in sorted(findings, key=_order_of_joining):
-        kin = likeness.kin(finding.concept.id)
+        kin = likeness.kin[finding.concept.id]
         homes = [
             other
             for other in joined
@@ -166,7 +175,10 @@ def _order_of_joining(finding: Finding) -> tuple[bool, bool]:
 
 def _join_signs(findings: list[Finding], likeness: Likeness) -> list[Finding]:
     kept = list(findings)
+    explicable = set().union(*[likeness.signs[name] for f in findings for name in f.names])
     for sign in findings:
+        if sign.concept.id not in explicable:
+            continue
         homes = [other for other in kept if other is not sign and _explains(other, sign, likeness)]
         if not homes:
             continue
@@ -199,8 +211,7 @@ def _explains(diagnosis: Finding, sign: Finding, likeness: Likeness) -> bool:
     if diagnosis.side and sign.side and diagnosis.side is not sign.side:
         return False
     for name in diagnosis.names:
-        signs = likeness.signs(name)
-        if signs and signs.issuperset(sign.names):
+        if likeness.signs[name].issuperset(sign.names):
             break
     else:
         return False
@@ -214,11 +225,13 @@ def _explains(diagnosis: Finding, sign: Finding, likeness: Likeness) -> bool:
 
 def _join_differentials(findings: list[Finding], likeness: Likeness, longest: int) -> list[Finding]:
     """Alternatives for one shadow are one finding, up to the length of an honest list."""
+    if all(_certainty(finding) == _CERTAIN for finding in findings):
+        return sorted(findings, key=_FIRST)
     kept: list[Finding] = []
     counts: dict[int, int] = {}
     for finding in sorted(findings, key=lambda finding: (-_certainty(finding), finding.first)):
         home = None
-        if _certainty(finding) < CERTAINTY[Assertion.PRESENT]:
+        if _certainty(finding) < _CERTAIN:
             home = next(
                 (other for other in kept if _is_alternative(finding, other, likeness)), None
             )
@@ -227,7 +240,7 @@ def _join_differentials(findings: list[Finding], likeness: Likeness, longest: in
         else:
             counts[id(home)] = counts.get(id(home), 1) + 1
             home.absorb(finding)
-    return sorted(kept, key=lambda finding: finding.first)
+    return sorted(kept, key=_FIRST)
 
 
 def _is_alternative(finding: Finding, other: Finding, likeness: Likeness) -> bool:
@@ -238,14 +251,14 @@ def _is_alternative(finding: Finding, other: Finding, likeness: Likeness) -> boo
     together = not finding.sentences.isdisjoint(other.sentences)
     hedged = any(assertion is not Assertion.PRESENT for assertion in other.names.values())
     lung = finding.concept.system is other.concept.system is System.LUNG
-    signs = likeness.signs(finding.concept.id) | {finding.concept.id}
-    return together and hedged and lung and not signs.isdisjoint(likeness.signs(other.concept.id))
+    signs = likeness.signs[finding.concept.id] | {finding.concept.id}
+    return together and hedged and lung and not signs.isdisjoint(likeness.signs[other.concept.id])
 
 
 def _pair_sides(findings: list[Finding], likeness: Likeness) -> None:
     for left in findings:
         if left.side is Side.LEFT:
-            kin = likeness.kin(left.concept.id)
+            kin = likeness.kin[left.concept.id]
             for right in findings:
                 if (
                     right.side is Side.RIGHT
@@ -262,7 +275,7 @@ def _diagnoses(finding: Finding, likeness: Likeness) -> tuple[str, ...]:
     if len(names) == 1:
         return tuple(names)
     lineage = likeness.lexicon.lineage
-    lesser = {sign for name in names for sign in likeness.signs(name).intersection(names)}
+    lesser = {sign for name in names for sign in likeness.signs[name].intersection(names)}
     lesser.update(
         ancestor
         for name, assertion in names.items()

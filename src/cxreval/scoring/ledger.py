@@ -1,6 +1,7 @@
 """The rubric's formula, kept so that every lost point can be traced to its cause."""
 
 from math import prod
+from operator import attrgetter
 
 from msgspec import Struct
 
@@ -13,6 +14,7 @@ from cxreval.scoring.reports import Report
 from cxreval.scoring.rubric import Rubric
 
 _NEGLIGIBLE = 1e-9
+_WEIGHTS, _POINTS = attrgetter("weights"), attrgetter("points")
 
 
 class Subject(Struct, frozen=True, gc=False):
@@ -110,11 +112,8 @@ class Ledger:
         if not self._losses:
             detection, place, look = (1.0 if total else None for total in totals)
             return 1.0, Dimensions(detection, place, look, logic, 0.0), ()
-        lost = [sum(loss.weights[n] for loss in self._losses) for n in range(3)]
-        detection, place, look = (
-            max(0.0, round(1 - part / total, 9)) if total else None
-            for part, total in zip(lost, totals, strict=True)
-        )
+        lost = map(sum, zip(*map(_WEIGHTS, self._losses), strict=True))
+        detection, place, look = map(_kept, lost, totals)
         total = self._charge_content(totals)
         total, hallucination = self._charge_inventions(total)
         total = self._charge_critical_misses(total)
@@ -145,7 +144,7 @@ class Ledger:
             loss.points += (
                 first * loss.weights[0] + second * loss.weights[1] + third * loss.weights[2]
             )
-        return 1 - sum(loss.points for loss in self._losses)
+        return 1 - sum(map(_POINTS, self._losses))
 
     def _charge_inventions(self, total: float) -> tuple[float, float]:
         rules = self._rubric.invention
@@ -158,6 +157,8 @@ class Ledger:
             share = sum(weights) / (self._matched + rules.cushion + sum(weights))
             _spread(total * share, inventions, weights)
             total *= 1 - share
+        if not rules.each:
+            return total, round(share, 9)
         flat = min(rules.cap, rules.each * sum(loss.serious for loss in inventions))
         _spread(min(flat, total), inventions, [loss.serious for loss in inventions])
         return max(0.0, total - flat), min(1.0, round(share + flat, 9))
@@ -173,6 +174,8 @@ class Ledger:
 
     def _charge_critical_misses(self, total: float) -> float:
         misses = [loss for loss in self._losses if loss.critical]
+        if not misses:
+            return total
         kept = prod(self._rubric.total.critical_miss_factor**loss.critical for loss in misses)
         _spread(total * (1 - kept), misses, [loss.critical for loss in misses])
         return float(total * kept)
@@ -198,9 +201,13 @@ class Ledger:
                 loss.subject.candidate_span,
                 answer.quote(loss.subject.candidate_span),
             )
-            for loss in sorted(merged.values(), key=lambda loss: -loss.points)
+            for loss in sorted(merged.values(), key=_POINTS, reverse=True)
             if loss.points > _NEGLIGIBLE
         )
+
+
+def _kept(lost: float, total: float) -> float | None:
+    return max(0.0, round(1 - lost / total, 9)) if total else None
 
 
 def _spread(points: float, losses: list[_Loss], weights: list[float]) -> None:

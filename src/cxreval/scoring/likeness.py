@@ -1,7 +1,8 @@
 """How far one concept, region or wording can stand for another."""
 
 import re
-from collections.abc import Iterable, Mapping
+from collections.abc import Callable, Iterable, Mapping
+from typing import TypeVar
 
 from cxreval.domain.facts import Category
 from cxreval.lexicon import Lexicon
@@ -9,8 +10,19 @@ from cxreval.lexicon.entries import Attribute, Concept
 from cxreval.lexicon.folding import fold
 from cxreval.scoring.rubric import Rubric
 
+_Value = TypeVar("_Value")
+
 _MIXED = (Category.OTHER, Category.DEVICE)
 _NOT_A_LETTER = re.compile(r"[\W\d_]+")
+
+
+class _OnDemand(dict[str, _Value]):
+    def __init__(self, work_out: Callable[[str], _Value]) -> None:
+        self._work_out = work_out
+
+    def __missing__(self, key: str) -> _Value:
+        value = self[key] = self._work_out(key)
+        return value
 
 
 class Likeness:
@@ -21,40 +33,29 @@ class Likeness:
         self._credits = rubric.concepts
         self._distinct = self._with_kinds(rubric.concepts.distinct_pairs)
         self._equivalent = {frozenset(pair) for pair in rubric.concepts.equivalent_pairs}
-        self._rows: dict[str, dict[str, float]] = {}
-        self._kin: dict[str, frozenset[str]] = {}
-        self._signs: dict[str, frozenset[str]] = {}
-
-    def credits(self, reference: str) -> dict[str, float]:
+        self.credits = _OnDemand(self._row)
         """What each concept earns where the reference has this one. The rest earn nothing."""
-        if (row := self._rows.get(reference)) is None:
-            concepts = self.lexicon.concepts
-            row = self._rows[reference] = {
-                key: credit
-                for key, said in concepts.items()
-                if (credit := self._credit(concepts[reference], said))
-            }
-        return row
-
-    def kin(self, key: str) -> frozenset[str]:
+        self.kin = _OnDemand(self._kin)
         """The concepts that, in one report, are other words for this one."""
-        if (kin := self._kin.get(key)) is None:
-            lineage = self.lexicon.lineage
-            kin = self._kin[key] = frozenset(
-                other
-                for other, credit in self.credits(key).items()
-                if credit >= self._credits.equivalent or other in lineage[key]
-            )
-        return kin
+        self.signs = _OnDemand(self._signs)
 
-    def signs(self, key: str) -> frozenset[str]:
-        if (signs := self._signs.get(key)) is None:
-            signs = self._signs[key] = frozenset(
-                sign
-                for sign in self.lexicon.signs[key]
-                if frozenset((key, sign)) not in self._distinct
-            )
-        return signs
+    def _row(self, reference: str) -> dict[str, float]:
+        concepts = self.lexicon.concepts
+        credited = (
+            (key, self._credit(concepts[reference], said)) for key, said in concepts.items()
+        )
+        return {key: credit for key, credit in credited if credit}
+
+    def _kin(self, key: str) -> frozenset[str]:
+        return frozenset(
+            other
+            for other, credit in self.credits[key].items()
+            if credit >= self._credits.equivalent or other in self.lexicon.lineage[key]
+        )
+
+    def _signs(self, key: str) -> frozenset[str]:
+        signs = self.lexicon.signs[key]
+        return frozenset(sign for sign in signs if frozenset((key, sign)) not in self._distinct)
 
     def _with_kinds(self, pairs: Iterable[tuple[str, str]]) -> set[frozenset[str]]:
         lineage = self.lexicon.lineage
@@ -126,7 +127,8 @@ def pieces(text: str) -> frozenset[str]:
     """Runs of three letters, or of two characters, by which unread clauses are compared."""
     letters = _NOT_A_LETTER.sub("", fold(text))
     length = 3 if letters.isascii() else 2
-    return frozenset(letters[at : at + length] for at in range(max(1, len(letters) - length + 1)))
+    runs = zip(*[letters[at:] for at in range(length)], strict=False)
+    return frozenset(map("".join, runs)) or frozenset((letters,))
 
 
 def shared_wording(one: frozenset[str], other: frozenset[str]) -> float:

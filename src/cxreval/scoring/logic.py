@@ -34,8 +34,8 @@ def denial_of(finding: Finding, facts: tuple[Fact, ...], lexicon: Lexicon) -> Fa
     lineage = lexicon.lineage[finding.concept.id]
     for fact in facts:
         if (
-            fact.assertion is Assertion.ABSENT
-            and fact.concept in lineage
+            fact.concept in lineage
+            and fact.assertion is Assertion.ABSENT
             and _covers(fact, finding)
         ):
             return fact

@@ -38,7 +38,12 @@ class Matcher:
         self, truths: list[Finding], answers: list[Finding]
     ) -> tuple[dict[int, Match], list[Invention]]:
         """Matches are keyed by the `id` of the reference's finding."""
-        options = [m for truth in truths for said in answers if (m := self._compare(truth, said))]
+        options = []
+        for truth in truths:
+            related = set().union(*map(self._likeness.credits.__getitem__, truth.names))
+            for said in answers:
+                if not related.isdisjoint(said.names) and (option := self._compare(truth, said)):
+                    options.append(option)
         options.sort(key=self._preference, reverse=True)
         matches: dict[int, Match] = {}
         uses: dict[int, list[Match]] = {}
@@ -60,7 +65,7 @@ class Matcher:
         seen = named = likeness = 0.0
         only_possible = False
         for name, certainty in truth.names.items():
-            earned, by_certainty = self._likeness.credits(name), table[certainty]
+            earned, by_certainty = self._likeness.credits[name], table[certainty]
             sure = possible = 0.0
             for other, assertion in said.names.items():
                 if credit := earned.get(other):
@@ -140,14 +145,14 @@ class Matcher:
         diagnosed = [
             concepts[name].category
             for name in truth.diagnoses
-            if len(truth.names) > 1 or likeness.signs(name)
+            if len(truth.names) > 1 or likeness.signs[name]
         ]
         diagnosed = [category for category in diagnosed if category not in _SIGNS]
         leaves_out = bool(diagnosed) and own.isdisjoint(diagnosed)
         unsupported = []
         for name in said.diagnoses:
             best = max(
-                likeness.credits(known).get(name, 0.0)
+                likeness.credits[known].get(name, 0.0)
                 for other in truths
                 for known in other.diagnoses
             )
