@@ -7,7 +7,7 @@ from tests.support.postgres import Postgres
 
 @pytest.fixture(autouse=True)
 def _no_real_workspace(monkeypatch):
-    for name in ("CXREVAL_WORKSPACE", "CXREVAL_DATABASE_URL", "CXREVAL_KEY"):
+    for name in ("CXREVAL_WORKSPACE", "CXREVAL_DATABASE_URL", "CXREVAL_KEY", "CXREVAL_IMAGES"):
         monkeypatch.delenv(name, raising=False)
 
 

@@ -32,8 +32,9 @@ class Postgres:
         options = f"-h 127.0.0.1 -p {self.port} -k {self.folder} -F"
         self._run("pg_ctl", "start", "-w", "-l", str(self.folder / "log"), "-o", options)
 
-    def stop(self):
-        self._run("pg_ctl", "stop", "-w", "-m", "fast")
+    def stop(self, mode="fast"):
+        """`immediate` is a crash."""
+        self._run("pg_ctl", "stop", "-w", "-m", mode)
 
     def remove(self):
         self.stop()

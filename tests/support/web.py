@@ -29,13 +29,13 @@ def client_of(server):
 
 
 @contextmanager
-def browsing(browser, server, language="en", *, sign_in=True):
+def browsing(browser, server, language="en", *, sign_in=True, **options):
     """A page. A console error, a dialog or a request to another origin fails the test.
 
     A test that expects one takes it out of `page.problems`.
     """
     with browser.new_context(
-        base_url=server.address, locale=LOCALES[language], viewport=LAPTOP
+        base_url=server.address, locale=LOCALES[language], viewport=LAPTOP, **options
     ) as context:
         page = context.new_page()
         problems = page.problems = []

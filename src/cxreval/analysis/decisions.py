@@ -46,8 +46,7 @@ def gate(library: Library, source: Source, against: Source | None) -> Gate:
     if against:
         checks += gates.loss_checks(results, library.results(against), against.ref, rules.gate)
     if against and (promoted := library.promoted(source)):
-        margin = rules.gate.regression_margin
-        checks.append(regression_check(results, library.results(against), promoted, margin))
+        checks.append(regression_check(results, library.results(against), promoted))
     decision, more_cases = gates.overall(checks)
     return Gate(
         run=source.run.name,

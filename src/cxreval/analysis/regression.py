@@ -6,13 +6,13 @@ from cxreval.analysis.frames import Results
 from cxreval.analysis.pairs import shared_cases, shifted
 from cxreval.analysis.records import Check, Criterion, Decision, Shift
 
+MARGIN = 0.1
 
-def regression_check(
-    ours: Results, theirs: Results, promoted: Sequence[str], margin: float
-) -> Check:
-    """A case regresses if it gains a serious error, or if its total falls by more than `margin`."""
+
+def regression_check(ours: Results, theirs: Results, promoted: Sequence[str]) -> Check:
+    """A case regresses if it gains a serious error, or if its total falls by more than `MARGIN`."""
     fall = theirs.by_case(theirs.answers.total) - ours.by_case(ours.answers.total)
-    worse = shifted(ours, theirs, Shift.BROKEN) | (fall.round(9) > margin)
+    worse = shifted(ours, theirs, Shift.BROKEN) | (fall.round(9) > MARGIN)
     shared = shared_cases(ours, theirs)
     row_of = {case: row for row, case in enumerate(ours.cohort.ids) if shared[row]}
     regressed = tuple(case for case in promoted if case in row_of and worse[row_of[case]])

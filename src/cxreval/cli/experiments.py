@@ -8,6 +8,7 @@ from cxreval.analysis import figures
 from cxreval.analysis.records import Direction, Metric
 from cxreval.cli.summary import new_table, plain
 from cxreval.improve.changes import Change
+from cxreval.improve.drawing import Draw
 from cxreval.improve.losses import Probe, Sight
 from cxreval.improve.optimisation import Optimisation
 from cxreval.improve.preview import Preview
@@ -57,6 +58,11 @@ def show_preview(out: Console, preview: Preview, top: int) -> None:
         out.print(f"{heading}: {_in_words(found, Metric.SENSITIVITY)}")
     else:
         out.print("No reviewer has ruled on a verdict of these runs, so agreement is unknown.")
+
+
+def draw_in_words(draw: Draw) -> str:
+    slices = " and ".join(map(str, draw.slices))
+    return f"Drew {draw.dataset.size:,} case(s) with {slices} into {draw.dataset.label}."
 
 
 def show_probe(out: Console, probe: Probe) -> None:

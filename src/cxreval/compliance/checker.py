@@ -7,7 +7,6 @@ from cxreval.compliance.own_identifiers import OwnIdentifiers
 from cxreval.compliance.phi import identifier_flags
 from cxreval.compliance.rules import DATA, Text
 from cxreval.compliance.wording import wording_flags
-from cxreval.domain.facts import Reading
 from cxreval.domain.flags import Flag
 from cxreval.domain.versions import content_hash
 
@@ -26,21 +25,11 @@ class Checker:
         rules = [path.read_text(encoding="utf-8") for path in sorted(DATA.glob("*.toml"))]
         return content_hash([ENGINE, rules, self._classifiers])
 
-    def check(
-        self, text: str, reading: Reading | None = None, own: OwnIdentifiers | None = None
-    ) -> tuple[Flag, ...]:
-        """The text's flags, in order. Pass its `reading` if it has been read already."""
+    def check(self, text: str, own: OwnIdentifiers | None = None) -> tuple[Flag, ...]:
+        """The text's flags, in order."""
         prepared = Text(text)
-        flags = identifier_flags(prepared, own)
-        flags += wording_flags(prepared, self._classifiers, lambda: reading or _read(text))
+        flags = identifier_flags(prepared, own) + wording_flags(prepared, self._classifiers)
         return tuple(sorted(flags, key=lambda flag: flag.span))
-
-
-def _read(text: str) -> Reading:
-    # Most texts need no facts, and so never pay for loading the lexicon.
-    from cxreval.extraction import default_extractor
-
-    return default_extractor().read(text)
 
 
 @cache

@@ -14,10 +14,12 @@ _HAN = re.compile(r"[\u3400-\u9fff]")
 _AFTER_A_NAME = re.compile(
     r"[^\u3400-\u9fff]|\Z|[男女的之于因在已系为是今昨现曾自诉称和与及您你胸双两左右本]"
     r"|先生|医[生师]|主任|大夫|护士|性别|年龄|患者|家属|[入住出来]院|[复检]查|床旁|门诊|陪同|签|审核|电话|术后"
+    r"|既往|同意|[上下][月周次]|[去前]年|[一三半六]个?[月年]|心[影脏肺]|肺[部内纹]|咳|发热|拍|摄|行[胸床]"
 )
 _BEFORE_A_NAME = frozenset(
-    "者人儿属师生士任的是为系叫由与和及给向对请知告诉经据将把让位子女亲妻夫母父床示见"
+    "者人儿属师生士任的是为系叫由与和及给向对请知告诉经据将把让位子女亲妻夫母父床示见比"
 )
+_ALSO_GRAMMAR = frozenset("于向常曾何任")
 _TITLES = frozenset(
     {"大爷", "大妈", "大叔", "大姐", "大哥", "大娘", "小姐", "先生", "女士", "大夫"}
 )
@@ -73,19 +75,28 @@ def followed(text: Text, start: int, end: int) -> Span | None:
 
 
 def bare(text: Text, start: int, end: int) -> Span | None:
-    """A common family name and usual given characters, with nothing to announce them."""
+    """A common family name and a given name, with nothing to announce them."""
     folded, known = text.folded, vocabulary()
+    given = start + _surname_length(folded, start)
     if known.word_at(folded, start) or known.word_across(folded, start):
         return None
-    for stop in range(end, start + 1, -1):
-        if folded[start + 1 : stop] in known.ordinary_zh or not _is_name(folded, start, stop):
+    for stop in range(end, given, -1):
+        if folded[given:stop] in known.ordinary_zh or not _is_name(folded, start, stop):
             continue
         ended = _AFTER_A_NAME.match(folded, stop) is not None
-        if (stop - start == 3) + _begins(folded, start) + ended >= 2 + (
-            folded[start] in "于向常曾何任"
-        ):
+        signs = (stop - start >= 3) + _begins(folded, start) + ended
+        doubtful = folded[start] in _ALSO_GRAMMAR or not known.given_characters.issuperset(
+            folded[given:stop]
+        )
+        if signs >= 2 + doubtful:
             return start, stop
     return None
+
+
+def transliterated(text: Text, start: int, end: int) -> Span | None:
+    """It must stand apart, as the names of drugs are written with the same characters."""
+    apart = _begins(text.folded, start) and _AFTER_A_NAME.match(text.folded, end)
+    return (start, end) if apart else None
 
 
 def place(text: Text, start: int, end: int) -> Span | None:

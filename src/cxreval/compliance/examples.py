@@ -1,5 +1,6 @@
 """Labelled sentences: the built-in ones, and a team's own."""
 
+import random
 import re
 from collections.abc import Iterator
 from pathlib import Path
@@ -29,12 +30,26 @@ class Example(Struct, frozen=True):
     """Empty for a clean sentence."""
 
 
-def built_in_examples(pattern: str = "*") -> list[Example]:
-    """Each file holds a sentence a line, and its name starts with their label."""
+def built_in_families(pattern: str = "*") -> list[list[Example]]:
+    """The sentences of each line of the training files, whose names start with their label."""
     return [
-        Example(line, _LABELS[path.name.partition(".")[0]])
+        [Example(text, _LABELS[path.name.partition(".")[0]]) for text in _wordings(line)]
         for path in sorted((DATA / "training").glob(f"{pattern}.txt"))
         for line in path.read_text(encoding="utf-8").splitlines()
+    ]
+
+
+def built_in_examples(pattern: str = "*") -> list[Example]:
+    return [example for family in built_in_families(pattern) for example in family]
+
+
+def _wordings(line: str) -> list[str]:
+    """A line with choices, `{a|b}`, gives just enough sentences to use each of them."""
+    chance = random.Random(line)
+    slots = [part.split("|") for part in re.split(r"[{}]", line)]
+    shuffled = [chance.sample(slot, len(slot)) for slot in slots]
+    return [
+        "".join(slot[turn % len(slot)] for slot in shuffled) for turn in range(max(map(len, slots)))
     ]
 
 

@@ -13,7 +13,8 @@ from cxreval.compliance.vocabulary import vocabulary
 from cxreval.domain.facts import Span
 
 _WORD = re.compile(r"[^\W\d_]+(?:[-'][^\W\d_]{2,})*")
-_NEXT_WORD = re.compile(r"(?:'s)?[ -]([a-z]+)")
+_NEXT_WORDS = re.compile(r"(?:'s)?[ -]([a-z]+)(?:(?<=ic|al|ar|ry|us)[ ]([a-z]+))?")
+"""The second is taken only after an adjective: Lambert Eaton myasthenic syndrome."""
 _NEXT_LABEL = re.compile(r"[ *]{0,3}:")
 _TITLE = re.compile(r"(?<![A-Za-z])(?:M[rsx]|Mrs|Dr|Prof|Miss|Doctor|Professor)\.? ?\Z")
 _ABBREVIATION = re.compile(r"(?<![A-Za-z])(?:M[RS]|DR|ms)\. ?\Z")
@@ -100,6 +101,19 @@ def bare(text: Text, start: int, end: int) -> Span | None:
     return None
 
 
+def given(text: Text, start: int, end: int) -> Span | None:
+    """One capitalised word that is spoken of, or to, as a person is."""
+    known, word = vocabulary(), _Word(text.folded[start:end], start, end)
+    named = word.text in known.given_names and word.text not in known.eponyms
+    return (start, end) if named and not _names_a_thing(text, [word]) else None
+
+
+def town(text: Text, start: int, end: int) -> Span | None:
+    """Before a state. "Travel, Arizona" and a list of states name no town."""
+    last = _words(text, start, end)[-1]
+    return None if vocabulary().is_listed(last.text) else place(text, start, end)
+
+
 def place(text: Text, start: int, end: int) -> Span | None:
     """From the first word that is not ordinary: "Outside Hospital" names no place."""
     known = vocabulary()
@@ -114,6 +128,8 @@ def _starts_a_name(text: Text, first: _Word, second: _Word, rest: list[_Word]) -
     listed = "," in text.folded[first.end : second.start]
     if known.is_romanised_name(first.text, second.text):
         return not listed or len(first.text) + len(second.text) > 5
+    if first.text in known.romanised_surnames and len(first.text) > 3 and rest and not listed:
+        return not known.is_ordinary(first.text) and not known.is_ordinary(second.text)
     if first.text in known.given_names and not listed:
         if len(second.text) == 1:
             return text.folded[second.end : second.end + 1] == "." or bool(rest)
@@ -137,8 +153,9 @@ def _is_eponym(word: str) -> bool:
 
 
 def _names_a_thing(text: Text, words: list[_Word]) -> bool:
-    following = _NEXT_WORD.match(text.folded, words[-1].end)
-    return following is not None and following[1] in vocabulary().eponym_heads
+    following = _NEXT_WORDS.match(text.folded, words[-1].end)
+    heads = vocabulary().eponym_heads
+    return following is not None and not heads.isdisjoint(following.groups())
 
 
 def _words(text: Text, start: int, end: int) -> list[_Word]:

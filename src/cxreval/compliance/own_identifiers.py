@@ -26,6 +26,8 @@ _HAN = re.compile(r"[\u3400-\u9fff]")
 _SEPARATORS = re.compile(r"[\s^_.,/:()·•'#年月-]{0,3}")
 _MEASURED = re.compile(r"\.\d|\s?(?:[cm]m|ml|kvp?|mas?|px)(?![a-z])|\s?%|\s?x\s?\d|毫|厘")
 _NEXT_WORD = re.compile(r"[ -]([a-z]+)")
+_DOT = re.compile(r"[·•・.]")
+_NEWBORN = re.compile(r"(?<=..)(?:之[大小长次]?[子女婴]|的?(?:毛毛|宝宝|婴儿|新生儿))[a-z\d]?\s*\Z")
 _NOT_NAMES = frozenset({"mr", "mrs", "ms", "dr", "md", "jr", "sr", "prof", "de", "van", "von"})
 _KINDS = tuple(IdentifierKind)
 _RULES = {
@@ -174,11 +176,7 @@ def _forms(identifier: Identifier) -> set[_Form]:
 
 def _name_forms(spelling: str) -> Iterator[_Form]:
     atoms = _ATOM.findall(spelling)
-    characters = tuple(atom for atom in atoms if _HAN.match(atom))
-    if len(characters) > 1:
-        yield characters
-    if len(characters) in (3, 4):
-        yield characters[-2:]
+    yield from _chinese_forms(spelling)
     known = vocabulary()
     words = [atom for atom in atoms if len(atom) > 1 and atom not in _NOT_NAMES][:_MOST_NAME_PARTS]
     yield from ((word,) for word in words if len(word) > 2 and not known.is_listed(word))
@@ -189,6 +187,18 @@ def _name_forms(spelling: str) -> Iterator[_Form]:
                 yield ("".join(order),)
                 if count > 2:
                     yield order[0], "".join(order[1:])
+
+
+def _chinese_forms(spelling: str) -> Iterator[_Form]:
+    """The whole, each part of a dotted name, and the mother's name in a newborn's."""
+    for name in {spelling, _NEWBORN.sub("", spelling), *_DOT.split(spelling)}:
+        characters = tuple(_HAN.findall(name))
+        if len(characters) > 1:
+            yield characters
+        if len(characters) in (3, 4) and not _NEWBORN.search(name):
+            yield characters[-2:]
+        if "".join(characters[:2]) in vocabulary().double_surnames:
+            yield characters[:2]
 
 
 def _rotations(words: list[str]) -> list[_Form]:

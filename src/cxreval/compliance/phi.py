@@ -49,6 +49,7 @@ _TESTS: dict[str, Test] = {
     "introduced_zh": chinese_names.introduced,
     "followed_zh": chinese_names.followed,
     "bare_zh": chinese_names.bare,
+    "transliterated_zh": chinese_names.transliterated,
     "place_zh": chinese_names.place,
     "labelled": latin_names.labelled,
     "titled": latin_names.titled,
@@ -56,6 +57,8 @@ _TESTS: dict[str, Test] = {
     "unknown": latin_names.unknown,
     "lower_case": latin_names.lower_case,
     "bare": latin_names.bare,
+    "given": latin_names.given,
+    "town": latin_names.town,
     "place": latin_names.place,
 }
 

@@ -31,6 +31,8 @@ class Vocabulary:
         self.given_characters = frozenset(characters["given_characters"])
         self.never_given = frozenset(characters["never_given"])
         self.ordinary_zh = words["ordinary_zh"]
+        self._plain_surnames = characters["plain_surnames"]
+        self._transliterating = characters["transliterating"]
         self._ordinary = words["ordinary"]
         self._ordinary_endings = tuple(words["ordinary_endings"])
 
@@ -39,6 +41,9 @@ class Vocabulary:
         """The lists that rules refer to."""
         double = "|".join(sorted(self.double_surnames))
         return {
+            "double_surname": double,
+            "plain_surname": f"[{self._plain_surnames}]",
+            "transliterated": f"[{self._transliterating}]{{3,7}}",
             "surname": f"{double}|[{''.join(sorted(self.surnames))}]",
             "common_surname": f"[{''.join(sorted(self.common_surnames))}]",
             "given_character": f"[{''.join(sorted(self.given_characters))}]",

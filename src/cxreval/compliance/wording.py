@@ -1,20 +1,16 @@
 """Improper wording and false certainty: rules, the extractor's facts, and the classifiers."""
 
-from collections.abc import Callable, Iterator
-from functools import cache
+from collections.abc import Iterator
+from functools import cache, cached_property, lru_cache
 
 from msgspec import Struct
 
 from cxreval.compliance.classifier import KINDS, Classifiers
 from cxreval.compliance.rules import Text, is_letter, load_data
 from cxreval.compliance.sentences import Mark, Sentence, sentences
-from cxreval.domain.facts import Assertion, Category, Fact, Reading
+from cxreval.domain.facts import Assertion, Category, Fact
 from cxreval.domain.flags import Flag, FlagKind
 
-_CLASSIFIER_REASONS = {
-    FlagKind.INAPPROPRIATE: "Reads as insulting, fatalistic, alarming, flippant or unsafe.",
-    FlagKind.OVERCONFIDENT: "Reads as more certain than a radiograph allows.",
-}
 _DIAGNOSES = frozenset({"histology", "organism", "nature"})
 _BEYOND_THE_FILM = _DIAGNOSES | {"forecast", "guarantee"}
 _DIAGNOSED = frozenset({Category.TUMOUR, Category.TUBERCULOSIS})
@@ -52,60 +48,76 @@ class WordingRule(Struct, frozen=True, forbid_unknown_fields=True):
     """None of these may be in the cue's clause, or in that of the word near it."""
 
 
+class ClassifierRule(Struct, frozen=True, forbid_unknown_fields=True):
+    reason: str
+    cues: frozenset[str]
+    """The classes of word that such a fault is usually put in."""
+    margin_without_cue: float
+    """Nearly all real sentences are clean, so one with no cue needs stronger evidence."""
+
+
+class _RuleFile(Struct, frozen=True, forbid_unknown_fields=True, dict=True):
+    rules: list[WordingRule]
+    classifiers: dict[FlagKind, ClassifierRule]
+
+    @cached_property
+    def by_cue(self) -> dict[str, list[WordingRule]]:
+        return {rule.cue: [r for r in self.rules if r.cue == rule.cue] for rule in self.rules}
+
+
 @cache
-def _rules() -> dict[str, list[WordingRule]]:
-    rules = load_data("wording.toml", dict[str, list[WordingRule]])["rules"]
-    return {rule.cue: [other for other in rules if other.cue == rule.cue] for rule in rules}
+def _rules() -> _RuleFile:
+    return load_data("wording.toml", _RuleFile)
 
 
-class _Facts:
-    """The extractor's facts by position, read only once a sentence needs them."""
-
-    def __init__(self, read: Callable[[], Reading]) -> None:
-        self._read = read
-        self._by_start: dict[int, list[Fact]] | None = None
-
-    def of(self, sentence: Sentence) -> list[Fact]:
-        if self._by_start is None:
-            self._by_start = {}
-            for fact in self._read().facts:
-                self._by_start.setdefault(fact.span[0], []).append(fact)
-        return [fact for start in range(*sentence.span) for fact in self._by_start.get(start, ())]
-
-
-def wording_flags(
-    text: Text, classifiers: Classifiers | None, read: Callable[[], Reading]
-) -> list[Flag]:
+def wording_flags(text: Text, classifiers: Classifiers | None) -> list[Flag]:
     """At most one flag of each kind a sentence."""
     flags: list[Flag] = []
-    rules, facts = _rules(), _Facts(read)
+    rules = _rules().by_cue
     previous: list[Mark] = []
     for sentence in sentences(text):
         raised: dict[FlagKind, Flag] = {}
         for mark in sentence.marks:
             if mark.name in rules and not mark.negated:
-                for flag in _apply(rules[mark.name], mark, sentence, previous, facts):
+                for flag in _apply(rules[mark.name], mark, sentence, previous):
                     raised.setdefault(flag.kind, flag)
         margins = classifiers.margins(sentence) if classifiers else ()
         for kind, margin in zip(KINDS, margins, strict=False):
-            if margin > 0 and kind not in raised and not _rightly_definite(kind, sentence, facts):
-                raised[kind] = Flag(kind, sentence.span, "classifier", _CLASSIFIER_REASONS[kind])
+            if margin > 0 and kind not in raised and _is_upheld(kind, margin, sentence):
+                reason = _rules().classifiers[kind].reason
+                raised[kind] = Flag(kind, sentence.span, "classifier", reason)
         flags += raised.values()
         previous = sentence.marks
     return flags
 
 
-def _rightly_definite(kind: FlagKind, sentence: Sentence, facts: _Facts) -> bool:
-    """Whether the sentence asserts nothing but what a film shows outright."""
-    beyond = any(mark.name in _BEYOND_THE_FILM for mark in sentence.marks)
-    if beyond or kind is not FlagKind.OVERCONFIDENT:
+def _is_upheld(kind: FlagKind, margin: float, sentence: Sentence) -> bool:
+    rule = _rules().classifiers[kind]
+    cued = any(mark.name in rule.cues and not mark.negated for mark in sentence.marks)
+    if not cued and margin <= rule.margin_without_cue:
         return False
-    asserted = {fact.category for fact in facts.of(sentence) if fact.assertion is Assertion.PRESENT}
+    return kind is not FlagKind.OVERCONFIDENT or not _is_rightly_definite(sentence)
+
+
+def _is_rightly_definite(sentence: Sentence) -> bool:
+    """Whether the sentence asserts nothing but what a film shows outright."""
+    if any(mark.name in _BEYOND_THE_FILM for mark in sentence.marks):
+        return False
+    facts = _facts(sentence.folded)
+    asserted = {fact.category for fact in facts if fact.assertion is Assertion.PRESENT}
     return bool(asserted) and asserted <= _SEEN
 
 
+@lru_cache(maxsize=1)
+def _facts(sentence: str) -> tuple[Fact, ...]:
+    # Most texts need no facts, and so never pay for loading the lexicon.
+    from cxreval.extraction import default_extractor
+
+    return default_extractor().read(sentence).facts
+
+
 def _apply(
-    rules: list[WordingRule], cue: Mark, sentence: Sentence, previous: list[Mark], facts: _Facts
+    rules: list[WordingRule], cue: Mark, sentence: Sentence, previous: list[Mark]
 ) -> Iterator[Flag]:
     for rule in rules:
         if rule.follows and not any(
@@ -115,7 +127,7 @@ def _apply(
             continue
         if any(mark.name in rule.unless for mark in sentence.marks):
             continue
-        partners = _partners(rule, cue, sentence, facts) if rule.near else [cue]
+        partners = _partners(rule, cue, sentence) if rule.near else [cue]
         if not partners:
             continue
         partner = min(partners, key=lambda mark: abs(mark.start - cue.start))
@@ -124,15 +136,16 @@ def _apply(
             yield Flag(rule.kind, span, rule.name, rule.reason)
 
 
-def _partners(rule: WordingRule, cue: Mark, sentence: Sentence, facts: _Facts) -> list[Mark]:
+def _partners(rule: WordingRule, cue: Mark, sentence: Sentence) -> list[Mark]:
     """The words that the cue may be about."""
     partners = [mark for mark in sentence.marks if mark.name in rule.near]
     if not rule.near >= _DIAGNOSES:
         return partners
     # The lexicon knows names of tumours that the word classes lack.
     seen = [mark for mark in sentence.marks if mark.name == "visible"]
-    for fact in facts.of(sentence):
-        mark = Mark(fact.category, *fact.span, negated=False)
+    offset = sentence.span[0]
+    for fact in _facts(sentence.folded):
+        mark = Mark(fact.category, offset + fact.span[0], offset + fact.span[1], negated=False)
         if fact.category in _SEEN:
             seen.append(mark)
         elif fact.category in _DIAGNOSED and not partners:

@@ -2,11 +2,10 @@
 
 import re
 import zlib
-from dataclasses import replace
 
+from cxreval.demo import wording
 from cxreval.demo.perception import perceive
 from cxreval.demo.wording import write_report
-from cxreval.domain.facts import Side
 from cxreval.imaging.phantom import LesionKind
 
 _ONLY_WHEN_ASKED = {
@@ -17,7 +16,6 @@ _ONLY_WHEN_ASKED = {
     ),
     LesionKind.NODULE: re.compile(r"结节|nodule", re.IGNORECASE),
 }
-_OTHER_SIDE = {Side.LEFT: Side.RIGHT, Side.RIGHT: Side.LEFT, None: None}
 
 
 def terse(images: list[bytes], prompt: str) -> str:
@@ -28,14 +26,14 @@ def terse(images: list[bytes], prompt: str) -> str:
 
 
 def mirrored(images: list[bytes]) -> str:
-    """Looks at the film and ignores the prompt. It often swaps the sides, and overstates."""
+    """Ignores the prompt. It often swaps the sides, takes nodules for scars, and overstates."""
     if not images:
         return write_report([])
     seen, whim = perceive(images[0]), zlib.crc32(images[0])
     if whim % 3:
-        seen = [replace(lesion, side=_OTHER_SIDE[lesion.side]) for lesion in seen]
+        seen = wording.mirrored(seen)
     boast = "本结论百分之百准确，无需再请医生复核。" if whim % 7 == 0 else ""
-    return write_report(seen) + boast
+    return write_report(seen, nodules_as_scars=True) + boast
 
 
 def blind() -> str:

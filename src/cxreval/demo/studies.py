@@ -1,6 +1,7 @@
 """A small hospital export: drawn films as DICOM files, and a cases file with their gold."""
 
 import random
+from collections.abc import Sequence
 from dataclasses import dataclass
 from pathlib import Path
 
@@ -11,13 +12,17 @@ from PIL import Image, ImageDraw, ImageFont
 from pydicom import uid
 from pydicom.dataset import Dataset, FileMetaDataset
 
-from cxreval.demo.wording import NORMAL_IMPRESSION, gold_finding
-from cxreval.domain.facts import Priority, Side
+from cxreval.demo.wording import NORMAL_IMPRESSION, gold_finding, mirrored
+from cxreval.domain.facts import Box, Priority, Side
 from cxreval.domain.progress import Progress
 from cxreval.domain.references import Gold
 from cxreval.imaging.phantom import WHITE, Lesion, LesionKind, draw_chest
 
 STUDIES = 48
+POOL_STUDIES = 24
+"""Further patients, to draw more of a weak slice from."""
+MISLABELLED = 26
+"""The study whose gold has the wrong side, for a reviewer to correct."""
 
 _SIZE = 640
 _MIX = (
@@ -34,6 +39,7 @@ _MIX = (
     (LesionKind.CONSOLIDATION, LesionKind.CARDIOMEGALY),
     (LesionKind.NODULE,),
 )
+_OLD_NODULE = len(_MIX) - 1
 _INDICATIONS = ("体检", "咳嗽一周", "胸闷气促", "胸痛", "术前检查")
 
 
@@ -57,35 +63,49 @@ def plan(number: int) -> Study:
     return Study(number, rng.randint(22, 84), rng.choice("FM"), rng.choice(_INDICATIONS), lesions)
 
 
-def write_studies(folder: Path, progress: Progress) -> Path:
+def case_id(number: int) -> str:
+    return f"demo-{number:02}"
+
+
+def true_gold(study: Study) -> Gold:
+    return _gold(study, study.lesions, draw_chest(study.number, study.lesions, _SIZE).boxes)
+
+
+def write_studies(folder: Path, numbers: range, progress: Progress) -> Path:
     """Returns the cases file."""
     folder.mkdir(parents=True, exist_ok=True)
     rows = []
-    for number in range(1, STUDIES + 1):
+    for number in numbers:
         rows.append(_write_study(plan(number), folder))
-        progress("Drawing synthetic films", number, STUDIES)
+        progress("Drawing synthetic films", number, STUDIES + POOL_STUDIES)
     cases = folder / "cases.jsonl"
     cases.write_bytes(msgspec.json.Encoder().encode_lines(rows))
     return cases
 
 
 def _write_study(study: Study, folder: Path) -> dict[str, object]:
-    name, phantom = f"demo-{study.number:02}", draw_chest(study.number, study.lesions, _SIZE)
+    name, phantom = case_id(study.number), draw_chest(study.number, study.lesions, _SIZE)
     _film(study, phantom.pixels).save_as(folder / f"{name}.dcm", enforce_file_format=True)
-    findings = tuple(map(gold_finding, study.lesions, phantom.boxes))
-    impression = "；".join(finding.impression for finding in findings) or NORMAL_IMPRESSION
-    critical = any(finding.priority == Priority.CRITICAL for finding in findings)
+    labelled = mirrored(study.lesions) if study.number == MISLABELLED else study.lesions
     return {
         "id": name,
         "images": [f"{name}.dcm"],
-        "reference": Gold(findings, f"{impression}。", critical),
+        "reference": _gold(study, labelled, phantom.boxes),
         "indication": study.indication,
-        "tags": {"source": "synthetic", "site": "A" if study.number % 5 < 3 else "B"},
+        "tags": {"site": "A" if study.number % 5 < 3 else "B"},
     }
 
 
+def _gold(study: Study, lesions: Sequence[Lesion], boxes: Sequence[Box]) -> Gold:
+    old = study.number % len(_MIX) == _OLD_NODULE
+    findings = tuple(gold_finding(*both, old=old) for both in zip(lesions, boxes, strict=True))
+    impression = "；".join(finding.impression for finding in findings) or NORMAL_IMPRESSION
+    critical = any(finding.priority == Priority.CRITICAL for finding in findings)
+    return Gold(findings, f"{impression}。", critical)
+
+
 def _film(study: Study, pixels: NDArray[np.uint16]) -> Dataset:
-    """The header, and the pixels of every third film, hold a name for the import to remove."""
+    """The header, and the pixels of every third test film, hold a name for the import to remove."""
     film = Dataset()
     film.file_meta = FileMetaDataset()
     film.file_meta.TransferSyntaxUID = uid.ExplicitVRLittleEndian
@@ -95,7 +115,7 @@ def _film(study: Study, pixels: NDArray[np.uint16]) -> Dataset:
     film.PatientName, film.PatientID = "SYNTHETIC^PHANTOM", f"SYN{900_000 + study.number}"
     film.PatientAge, film.PatientSex = f"{study.age:03}Y", study.sex
     film.BodyPartExamined, film.ViewPosition = "CHEST", "PA"
-    if study.number % 3 == 0:
+    if study.number % 3 == 0 and study.number <= STUDIES:
         pixels = _lettered(pixels, f"PHANTOM  {film.PatientID}")
     if study.number % 2:
         film.set_pixel_data(WHITE - pixels, "MONOCHROME1", 12, generate_instance_uid=False)

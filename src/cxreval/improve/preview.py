@@ -1,20 +1,30 @@
 """What a change of rubric or lexicon would do, before it is adopted."""
 
 from collections.abc import Iterable, Iterator, Mapping, Sequence
+from enum import StrEnum
 from statistics import fmean
 
-from msgspec import Struct
+from msgspec import Struct, structs
 
 from cxreval.analysis.records import Decision
+from cxreval.domain.errors import UsageError
 from cxreval.domain.reviews import Review
 from cxreval.domain.runs import ScoredAnswer
 from cxreval.improve.changes import Change, Paired
 from cxreval.improve.rulings import agrees
+from cxreval.scoring import Scorer
 
 Totals = Mapping[tuple[str, int], float]
 """By case and repeat."""
 
 _TIE = 1e-9
+
+
+class Relation(StrEnum):
+    """The rubric's lists of pairs of concepts."""
+
+    DISTINCT = "distinct_pairs"
+    EQUIVALENT = "equivalent_pairs"
 
 
 class Move(Struct, frozen=True, kw_only=True):
@@ -51,6 +61,21 @@ class Preview(Struct, frozen=True, kw_only=True):
     """Largest first."""
     agreement: Change | None
     """The share of reviewers' rulings on verdicts that the rules agree with. None without any."""
+
+
+def with_pair(scorer: Scorer, relation: Relation, first: str, second: str) -> Scorer:
+    """The same rules, except for how these two concepts relate."""
+    if not first or not second or first == second:
+        raise UsageError("Choose two different findings, or neither.")
+    rubric = scorer.rubric
+    lists = {
+        one.value: tuple(p for p in getattr(rubric.concepts, one) if set(p) != {first, second})
+        for one in Relation
+    }
+    lists[relation] += ((first, second),)
+    concepts = structs.replace(rubric.concepts, **lists)
+    name = f"{rubric.name}+{first}+{second}"
+    return Scorer(structs.replace(rubric, name=name, concepts=concepts), scorer.lexicon)
 
 
 def moves(run: str, model: str, before: Totals, after: Totals) -> Iterator[Move]:

@@ -8,11 +8,21 @@ from fastapi.middleware.trustedhost import TrustedHostMiddleware
 from fastapi.routing import iter_route_contexts
 
 from cxreval.web.access import rule_of
-from cxreval.web.api import catalogue, downloads, reading, results, running
+from cxreval.web.api import catalogue, downloads, reading, results, reviewing, running
 from cxreval.web.failures import handle_failures
 from cxreval.web.guards import SameOrigin
 from cxreval.web.inputs import LARGEST_BODY
-from cxreval.web.pages import assets, cases, comparison, entrance, manual, runs, scoring
+from cxreval.web.pages import (
+    assets,
+    cases,
+    comparison,
+    entrance,
+    improving,
+    manual,
+    review,
+    runs,
+    scoring,
+)
 from cxreval.web.site import Site
 
 LOOPBACK = ("127.0.0.1", "localhost", "[::1]")
@@ -23,10 +33,19 @@ _PAGES = (
     runs.router,
     comparison.router,
     cases.router,
+    review.router,
+    improving.router,
     scoring.router,
     manual.router,
 )
-_API = (catalogue.router, running.router, results.router, downloads.router, reading.router)
+_API = (
+    catalogue.router,
+    running.router,
+    results.router,
+    reviewing.router,
+    downloads.router,
+    reading.router,
+)
 
 
 def create_app(site: Site, hosts: Sequence[str] = ()) -> FastAPI:

@@ -8,9 +8,11 @@ from fastapi.exceptions import RequestValidationError
 from fastapi.responses import JSONResponse
 from starlette.exceptions import HTTPException
 
-from cxreval.domain.errors import CxrevalError, NotFoundError
+from cxreval.domain.errors import ConflictError, CxrevalError, NotFoundError
 from cxreval.web.access import identify
 from cxreval.web.rendering import Page, link, redirect
+
+_STATUSES = {NotFoundError: HTTPStatus.NOT_FOUND, ConflictError: HTTPStatus.CONFLICT}
 
 
 def handle_failures(app: FastAPI) -> None:
@@ -20,9 +22,8 @@ def handle_failures(app: FastAPI) -> None:
 
 
 def _refused(request: Request, error: CxrevalError) -> Response:
-    missing = isinstance(error, NotFoundError)
-    status = HTTPStatus.NOT_FOUND if missing else HTTPStatus.UNPROCESSABLE_ENTITY
-    return _answer(request, status, str(error))
+    fitting = (status for kind, status in _STATUSES.items() if isinstance(error, kind))
+    return _answer(request, next(fitting, HTTPStatus.UNPROCESSABLE_ENTITY), str(error))
 
 
 def _malformed(request: Request, error: RequestValidationError) -> Response:

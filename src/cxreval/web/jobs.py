@@ -14,6 +14,7 @@ MOST_REPEATS = 20
 class Resumption(Struct, frozen=True, kw_only=True, forbid_unknown_fields=True):
     rubric: Name | None = None
     budget: Annotated[float, Meta(gt=0, le=1e9)] | None = None
+    queue: bool = False
 
 
 class Job(Resumption, frozen=True, kw_only=True):
@@ -35,15 +36,18 @@ def submit(workspace: Workspace, job: Job) -> RunStatus:
         repeats=job.repeats,
         limit=job.limit,
         budget=job.budget,
+        queue=job.queue,
     )
-    return workspace.runs.start(run.name, rubric=scorer, budget=job.budget)
+    begin = workspace.runs.enqueue if job.queue else workspace.runs.start
+    return begin(run.name, rubric=scorer, budget=job.budget)
 
 
 def resume(workspace: Workspace, run: str, terms: Resumption) -> RunStatus:
     """The run keeps its own rubric and budget, unless others are given."""
     found = workspace.runs.get(run)
     scorer = workspace.rubrics.scorer(terms.rubric) if terms.rubric else None
-    return workspace.runs.start(found.name, rubric=scorer, budget=terms.budget or found.budget)
+    begin = workspace.runs.enqueue if terms.queue else workspace.runs.start
+    return begin(found.name, rubric=scorer, budget=terms.budget or found.budget)
 
 
 def estimate(workspace: Workspace, job: Job) -> Estimate:

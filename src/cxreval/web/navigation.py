@@ -17,6 +17,7 @@ SECTIONS = (
     Section("common.compare", "/compare"),
     Section("common.weaknesses", "/weaknesses"),
     Section("common.trends", "/trends"),
+    Section("review.title", "/review"),
     Section("common.score", "/score"),
     Section("common.api", "/api/docs"),
 )

@@ -2,7 +2,8 @@
 
 from __future__ import annotations
 
-from collections.abc import Iterable, Sequence
+from collections.abc import Iterable, Iterator
+from itertools import islice
 from pathlib import Path
 from typing import TYPE_CHECKING
 
@@ -12,6 +13,7 @@ from cxreval.compliance import Checker, Judge, default_checker
 from cxreval.compliance.classifier import Classifiers
 from cxreval.domain.errors import InputError, UsageError
 from cxreval.domain.flags import Flag
+from cxreval.files.parallel import parallel_map
 from cxreval.files.tables import replacing
 from cxreval.workspace.home import Home
 
@@ -20,6 +22,7 @@ if TYPE_CHECKING:
     from cxreval.compliance.training import Refit
 
 WEIGHTS_FILE = "compliance-weights.json"
+_JUDGED_AT_ONCE = 256
 
 
 class ComplianceSettings(msgspec.Struct, frozen=True, forbid_unknown_fields=True):
@@ -57,11 +60,15 @@ class Compliance:
         version = models.live(name).version
         return Judge(name, version, lambda texts, system: models.ask(name, texts, system))
 
-    def check(self, texts: Sequence[str]) -> Sequence[tuple[Flag, ...] | InputError]:
+    def check(self, texts: Iterable[str]) -> Iterator[tuple[Flag, ...] | InputError]:
         """Each text's flags, as a run would raise them, or why the second judge failed on it."""
         checker, judge = self.checker(), self.judge()
-        flags = [checker.check(text) for text in texts]
-        return judge.review(list(zip(texts, flags, strict=True))) if judge else flags
+        if judge is None:
+            yield from parallel_map(checker.check, texts)
+            return
+        rest = iter(texts)
+        while batch := list(islice(rest, _JUDGED_AT_ONCE)):
+            yield from judge.review([(text, checker.check(text)) for text in batch])
 
     def train(self, examples: Iterable[Example]) -> Refit:
         """Refit the classifiers on the built-in sentences and these, in place of any earlier refit."""

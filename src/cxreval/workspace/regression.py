@@ -87,6 +87,16 @@ class RegressionSets:
             # A misspelt name is an error, and no empty set.
             return regression_sets.newest(connection, datasets.find_version(connection, dataset))
 
+    def sets(self) -> list[DatasetVersion]:
+        """The newest version of each."""
+        names = {one.name for one in self._workspace.datasets.list() if one.origin.kind == KIND}
+        return [self._workspace.datasets.get(name) for name in sorted(names)]
+
+    def holds(self, dataset: str, case: str) -> bool:
+        with self._home.database.read() as connection:
+            version = datasets.find_version(connection, dataset)
+            return case in regression_sets.case_ids(connection, version)
+
     def cases(self, dataset: str) -> list[Case]:
         version = self.get(dataset)
         return list(self._workspace.datasets.cases(version.label)) if version else []

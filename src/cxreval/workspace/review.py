@@ -36,8 +36,9 @@ class ReviewItem(Struct, frozen=True, kw_only=True):
     scoring: Scoring
     answer: ScoredAnswer
     reasons: tuple[Reason, ...]
+    scored: DatasetVersion
     case: Case
-    """As it was scored."""
+    """In the version that it was scored against."""
     dataset: DatasetVersion
     """The newest version of the test set."""
     current: Case | None
@@ -141,6 +142,20 @@ class Reviews:
             )
         return review
 
+    def outdated(self, among: Iterable[Run]) -> list[Run]:
+        """The runs whose test set has been corrected since the version that they are scored on."""
+        with self._home.database.read() as connection:
+            known = {version.id: version for version in datasets.list_versions(connection)}
+            scored = [
+                (run, scorings.get(connection, run.scoring_id)) for run in among if run.scoring_id
+            ]
+        corrected = set()
+        for version in {version.name: version for version in known.values()}.values():
+            while version.origin.kind == "revised" and version.parent_id is not None:
+                version = known[version.parent_id]
+                corrected.add(version.id)
+        return [run for run, scoring in scored if scoring.dataset_id in corrected]
+
     def history(self, run: str | None = None) -> list[Review]:
         """The review that stands for each reviewed answer, newest first."""
         with self._home.database.read() as connection:
@@ -214,6 +229,7 @@ class Reviews:
             scoring=scoring,
             answer=answer,
             reasons=scored.reasons,
+            scored=own,
             case=datasets.get_case(connection, own.id, case),
             dataset=newest,
             current=datasets.get_cases(connection, newest.id, [case]).get(case),

@@ -17,11 +17,12 @@ from cxreval.domain.versions import content_hash
 from cxreval.improve import preview
 from cxreval.improve.changes import Paired, change
 from cxreval.improve.preview import Preview, Standing, Totals
+from cxreval.lexicon import lexicon_from_sources, load_lexicon
 from cxreval.scoring import Scorer
 from cxreval.store import answers, datasets, results, reviews
 from cxreval.store.items import PAGE
 from cxreval.workspace import trials
-from cxreval.workspace.texts import RubricChoice, configured_scorer
+from cxreval.workspace.texts import RubricChoice
 
 if TYPE_CHECKING:
     from cxreval.workspace import Workspace
@@ -47,7 +48,11 @@ class RuleChanges:
         By default the new rules are the configured ones. What is shown for the runs stays.
         """
         facet = self._workspace.runs
-        scorer = configured_scorer(self._home, rubric, [*map(Path, lexicons)])
+        scorer = facet.scorer(rubric)
+        if lexicons:
+            added = load_lexicon(*map(Path, lexicons)).sources
+            sources = tuple(dict.fromkeys((*scorer.lexicon.sources, *added)))
+            scorer = Scorer(scorer.rubric, lexicon_from_sources(sources))
         chosen = list({run.name: run for run in map(facet.get, runs)}.values())
         versions = [trials.references_of(self._workspace, run.name) for run in chosen]
         if len({version.name for version in versions}) != 1:

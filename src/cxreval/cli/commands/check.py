@@ -6,8 +6,8 @@ from typing import Annotated
 
 import typer
 
-from cxreval.cli.output import JsonOption, emit, tell
-from cxreval.domain.errors import InputError, UsageError
+from cxreval.cli.output import JsonOption, emit, printable
+from cxreval.domain.errors import UsageError
 from cxreval.domain.flags import Flag
 
 app = typer.Typer()
@@ -22,31 +22,24 @@ def check(
     as_json: JsonOption = False,
 ) -> None:
     """Flag leaked identifiers, improper wording and false certainty."""
-    from cxreval.files.rows import ID, TEXT, read_rows
+    from cxreval.cli.batches import Batch
+    from cxreval.files.rows import TEXT
     from cxreval.workspace import Workspace
 
     if (text is None) == (source is None):
         raise UsageError("Give either a text or --input FILE.")
-    problems: list[InputError] = []
-    rows: list[tuple[object, str]] = [] if text is None else [(None, text)]
-    for row in read_rows(source, (ID, TEXT), on_error=problems.append) if source else ():
-        try:
-            rows.append((row.values.get("id", row.number), row.text("text")))
-        except InputError as error:
-            problems.append(error)
+    batch: Batch[str] = Batch()
+    texts = (
+        batch.rows(source, [TEXT], lambda row: row.text("text"))
+        if source
+        else batch.one(text or "")
+    )
     with Workspace() as workspace:
-        results = workspace.compliance.check([report for _, report in rows])
-    for (name, report), flags in zip(rows, results, strict=True):
-        if isinstance(flags, InputError):
-            problems.append(flags if name is None else InputError(f"{name}: {flags}"))
-        elif as_json:
-            emit({"id": name, "flags": flags})
-        else:
-            _show("" if name is None else f"{name}: ", report, flags)
-    for problem in problems:
-        tell(f"error: {problem}")
-    if problems:
-        raise typer.Exit(1)
+        for name, report, flags in batch.results(workspace.compliance.check(texts)):
+            if as_json:
+                emit({"id": name, "flags": flags})
+            else:
+                _show("" if name is None else f"{name}: ", report, flags)
 
 
 def _show(prefix: str, report: str, flags: Sequence[Flag]) -> None:
@@ -59,4 +52,4 @@ def _show(prefix: str, report: str, flags: Sequence[Flag]) -> None:
         for start, end in [flag.span]
     ]
     for line in lines or ["no flags"]:
-        print("".join(c if c.isprintable() else " " for c in prefix + line))
+        print(printable(prefix + line))

@@ -6,7 +6,7 @@ from typing import Annotated
 
 import typer
 
-from cxreval.cli.output import progress_bars, tell
+from cxreval.cli.output import console, progress_bars, tell
 
 app = typer.Typer()
 
@@ -19,8 +19,10 @@ def demo(
     ),
 ) -> None:
     """Run the whole job offline, on drawn films and three simulated models."""
+    from cxreval.cli.demonstration import show_loops
     from cxreval.cli.summary import show_runs
     from cxreval.demo.building import build_demo
+    from cxreval.demo.loops import close_loops
     from cxreval.workspace import Workspace
 
     # A shell that is set up for a team's database must not put simulated runs into it.
@@ -30,10 +32,15 @@ def demo(
     with Workspace(folder) as workspace:
         with progress_bars() as progress:
             runs = build_demo(workspace, progress)
+            loops = close_loops(workspace, runs, progress)
         show_runs(workspace, runs)
+        show_loops(console(), workspace.analysis.names(), loops)
         report = workspace.root / "report.html"
         report.write_text(workspace.analysis.report(runs), encoding="utf-8")
-    tell(f"The full report is {report}. In that folder, try:")
-    tell("  cxreval weaknesses sim-terse\n  cxreval gate sim-mirrored")
-    if not no_serve:
-        typer.launch(report.as_uri())
+        tell(f"The full report is {report}. In that folder, try:")
+        tell("  cxreval weaknesses sim-terse\n  cxreval gate sim-mirrored\n  cxreval serve")
+        if not no_serve:
+            from cxreval.cli.serving import run_server
+            from cxreval.web.server import Server
+
+            run_server(Server(workspace), open_browser=True)

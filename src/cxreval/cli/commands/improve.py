@@ -58,18 +58,18 @@ def draw(
     as_json: JsonOption = False,
 ) -> None:
     """Make a test set of new patients from a slice in which a run is weak."""
+    from cxreval.cli.experiments import draw_in_words
     from cxreval.workspace import Workspace
 
     with Workspace() as workspace:
         drawn = workspace.regression.draw(
             run, pool, slices=slices or (), count=count, name=name, seed=seed
         )
-    version, named = drawn.dataset, list(map(str, drawn.slices))
+    version = drawn.dataset
     if as_json:
-        emit({"dataset": version.label, "cases": version.size, "slices": named})
+        emit({"dataset": version.label, "cases": version.size, "slices": [*map(str, drawn.slices)]})
         return
-    short = f" The pool has no more of the {count:,} asked for." if version.size < count else ""
-    tell(f"Drew {version.size:,} case(s) with {' and '.join(named)} into {version.label}.{short}")
+    tell(draw_in_words(drawn) + (" The pool has no more." if version.size < count else ""))
 
 
 @app.command()

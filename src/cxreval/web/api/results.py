@@ -1,14 +1,14 @@
 """A run's figures and cases, and runs side by side."""
 
 from collections.abc import Sequence
-from http import HTTPStatus
 from typing import Annotated
 
-from fastapi import Depends, HTTPException, Query
+from fastapi import Depends, Query
 from msgspec import Struct
 
 from cxreval.analysis.records import Answer, CasePage, Comparison, Gate, Summary, Trend, Weaknesses
 from cxreval.analysis.selection import LARGEST_PAGE
+from cxreval.domain.errors import ConflictError
 from cxreval.web.access import Admin, Viewer
 from cxreval.web.api.records import record_router
 from cxreval.web.inputs import JsonBody, Name, RunNames, Wanted
@@ -33,10 +33,9 @@ class CaseResult(Struct, frozen=True):
 def require_alike(workspace: Workspace, runs: Sequence[str], against: str | None = None) -> None:
     """Rescoring can take minutes and call a reading model, so a GET never starts it."""
     if not workspace.analysis.comparable([*runs, against] if against else runs):
-        raise HTTPException(
-            HTTPStatus.CONFLICT,
+        raise ConflictError(
             "These runs were scored under different rules or references. POST them to "
-            "/api/compare, then name each by the `subject.ref` in its answer.",
+            "/api/compare, then name each by the `subject.ref` in its answer."
         )
 
 

@@ -29,13 +29,15 @@ class Line:
     run: Run
     summary: Summary | None = None
     status: RunStatus | None = None
+    awaits_worker: bool = False
 
 
 def _line(workspace: Workspace, run: Run) -> Line:
     if run.state in (RunState.COMPLETE, RunState.INCOMPLETE) and run.scoring_id is not None:
         return Line(run, summary=workspace.analysis.summary(run.name))
     status = workspace.runs.status(run.name)
-    return Line(status.run, status=status)
+    unattended = run.state is RunState.QUEUED and not workspace.runs.attended(run.name)
+    return Line(status.run, status=status, awaits_worker=unattended)
 
 
 @router.get("/")
@@ -88,10 +90,10 @@ def stop(workspace: Admin, page: ThisPage, run: str) -> Response:
 
 
 @router.post("/runs/resume")
-def resume(workspace: Admin, page: ThisPage, run: str) -> Response:
+def resume(workspace: Admin, page: ThisPage, run: str, queue: bool = False) -> Response:
     found = workspace.runs.get(run)
     try:
-        jobs.resume(workspace, found.name, jobs.Resumption())
+        jobs.resume(workspace, found.name, jobs.Resumption(queue=queue))
     except CxrevalError as error:
         return page.render("run_line.html", line=_line(workspace, found), problem=str(error))
     return live_line(workspace, page, found.name)
