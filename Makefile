@@ -1,5 +1,5 @@
 # Each target makes the environment that it needs. On Windows, see the README.
-PYTHON ?= python3
+PYTHON ?= python$(shell cat .python-version)
 BIN := .venv/bin
 
 .PHONY: demo test lint dev bench

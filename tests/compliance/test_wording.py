@@ -87,7 +87,7 @@ def test_real_reports_are_seldom_flagged_and_never_scrubbed(shared_data):
 
 def test_any_text_gives_ordered_spans_inside_it():
     pieces = [
-        *"患者 姓名： 王 欧阳 明 先生 ，男 。 肯定是 癌 不能 活该 93岁 年 月 · ^ @ - / : . , İ ß 😂".split(),
+        *["患者", "姓名：", "王", "欧阳", "明", "先生", "，男", "。", "肯定是", "癌", "不能", "活该", "93岁", "年", "月", "·", "^", "@", "-", "/", ":", ".", ",", "İ", "ß", "😂"],
         *("Mr ", "Dr. ", "Name: ", "Ann ", "O'", "X", "de ", "MRN ", "definitely ", "cancer", "may "),
         *("2021", "03", "7", " ", "\n", "\0", "\ud83d", "Ａ", "ⅱ", "²", "http://", " Street"),
     ]  # fmt: skip

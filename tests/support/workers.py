@@ -18,7 +18,9 @@ class Workers(ExitStack):
         """Gives a function that stops the worker and waits for it."""
         stopping = threading.Event()
         workspace = self.enter_context(Workspace(root or self._workspace.root))
-        working = self.enter_context(ThreadPoolExecutor(1)).submit(work, workspace, stopping, models)
+        working = self.enter_context(ThreadPoolExecutor(1)).submit(
+            work, workspace, stopping, models
+        )
 
         def stop():
             stopping.set()

@@ -36,7 +36,7 @@ class Words(Struct, frozen=True):
     words: list[str]
 
     @classmethod
-    def of(cls, values: Sequence[str | None]) -> "Words":
+    def of(cls, values: Sequence[str | None]) -> Words:
         distinct = set(values)
         words = sorted({str(value or "") for value in distinct})
         numbers = {word: number for number, word in enumerate(words)}
@@ -47,7 +47,7 @@ class Words(Struct, frozen=True):
         chosen = set(wanted)
         return np.array([word in chosen for word in self.words], bool).take(self.codes)
 
-    def take(self, rows: Indices) -> "Words":
+    def take(self, rows: Indices) -> Words:
         return Words(self.codes[rows], self.words)
 
     def at(self, row: int) -> str:

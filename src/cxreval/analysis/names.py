@@ -48,7 +48,7 @@ def _tables() -> dict[str, dict[str, list[str]]]:
 
 
 class Names:
-    def __init__(self, language: Language, lexicon: Callable[[], "Lexicon"]) -> None:
+    def __init__(self, language: Language, lexicon: Callable[[], Lexicon]) -> None:
         """The lexicon is loaded only if a concept or a region has to be named."""
         self.language = language
         self._load_lexicon = lexicon
@@ -124,7 +124,7 @@ class Names:
         return sentence + (self.text("gate_more", cases=gate.more_cases) if gate.more_cases else "")
 
     @cached_property
-    def _lexicon(self) -> "Lexicon":
+    def _lexicon(self) -> Lexicon:
         return self._load_lexicon()
 
     def _word(self, table: str, key: str) -> str:

@@ -35,7 +35,7 @@ class Source(Struct, frozen=True):
         """Scores compare only where these are equal."""
         return self.scoring.dataset_id, self.scoring.version
 
-    def as_baseline(self, baseline: Baseline | None) -> "Source":
+    def as_baseline(self, baseline: Baseline | None) -> Source:
         return structs.replace(self, baseline=baseline)
 
 

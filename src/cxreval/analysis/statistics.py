@@ -47,7 +47,7 @@ class Sums(NamedTuple):
         """How far each patient pulls the ratio."""
         return (self.top - self.ratio * self.bottom) / float(self.bottom.sum())
 
-    def only(self, keep: NDArray[np.bool_]) -> "Sums":
+    def only(self, keep: NDArray[np.bool_]) -> Sums:
         return self if keep.all() else Sums(self.top[keep], self.bottom[keep])
 
 

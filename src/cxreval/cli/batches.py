@@ -3,7 +3,7 @@
 from collections import deque
 from collections.abc import Callable, Iterable, Iterator, Sequence
 from pathlib import Path
-from typing import Generic, TypeVar
+from typing import TypeVar
 
 import typer
 
@@ -15,7 +15,7 @@ _Item = TypeVar("_Item")
 _Result = TypeVar("_Result")
 
 
-class Batch(Generic[_Item]):
+class Batch[Item]:
     """A bad row is reported and skipped, and the command ends with status 1."""
 
     def __init__(self) -> None:

@@ -125,7 +125,7 @@ def show_gate(out: Console, names: Names, gate: Gate) -> None:
     out.print(Text.assemble(heading, names.verdict(gate)))
 
 
-def show_validation(out: Console, validation: "Validation") -> None:
+def show_validation(out: Console, validation: Validation) -> None:
     def tau(value: float | None) -> str:
         return figures.ABSENT if value is None else f"{value:z.3f}"
 

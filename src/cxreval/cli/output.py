@@ -21,7 +21,7 @@ def emit(row: object) -> None:
     sys.stdout.buffer.write(msgspec.json.encode(row) + b"\n")
 
 
-def console(*, stderr: bool = False) -> "Console":
+def console(*, stderr: bool = False) -> Console:
     """A console on which users' and models' text is never read as markup."""
     from rich.console import Console
 

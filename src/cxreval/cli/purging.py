@@ -57,7 +57,7 @@ def _confirm() -> None:
     typer.confirm("Erase all of it? This cannot be undone", abort=True, err=True)
 
 
-def _describe(verb: str, held: "Holdings") -> None:
+def _describe(verb: str, held: Holdings) -> None:
     tell(
         f"{verb}, of {_some(held.patients)}: cases {held.cases:,}, replies {held.replies:,}, "
         f"pictures {held.pictures:,}, in {_some(held.datasets)}."

@@ -16,7 +16,7 @@ RubricOption = Annotated[
 ]
 
 
-def status_row(status: "RunStatus") -> dict[str, object]:
+def status_row(status: RunStatus) -> dict[str, object]:
     run = status.run
     return {
         "run": run.name,

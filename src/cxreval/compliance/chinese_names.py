@@ -36,7 +36,7 @@ def labelled(text: Text, start: int, end: int) -> Span | None:
     if span := introduced(text, start, end):
         return span
     candidate = folded[start:end]
-    if _PLACEHOLDER.search(candidate) or known.word_at(folded, start) and end - start > 2:
+    if _PLACEHOLDER.search(candidate) or (known.word_at(folded, start) and end - start > 2):
         return None
     after_colon = ":" in folded[max(0, start - 4) : start]
     complete = not _HAN.match(folded, end) and folded[end : end + 1] != ":"

@@ -81,7 +81,7 @@ class Judge:
         try:
             body = answer[answer.find("{") : answer.rfind("}") + 1]
             return msgspec.json.decode(body, type=_Opinion).flags
-        except (msgspec.DecodeError, UnicodeError, RecursionError):
+        except msgspec.DecodeError, UnicodeError, RecursionError:
             raise self._failure("did not answer in the JSON that it was asked for") from None
 
     def _add(

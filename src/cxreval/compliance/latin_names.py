@@ -137,7 +137,7 @@ def _starts_a_name(text: Text, first: _Word, second: _Word, rest: list[_Word]) -
         return not both_eponyms and (
             second.text in known.word_names or not known.is_listed(second.text)
         )
-    if known.is_ordinary(first.text) and len(first.text) > 1 or known.is_ordinary(second.text):
+    if (known.is_ordinary(first.text) and len(first.text) > 1) or known.is_ordinary(second.text):
         return False
     if _is_eponym(first.text) or _is_eponym(second.text):
         return False

@@ -138,10 +138,11 @@ def _is_clinical(folded: str, hit: Hit) -> bool:
             return False
         return (
             found in known.ordinary_zh
-            or known.word_across(folded, end)
-            and (len(found) == 2 or known.word_across(folded, start))
-            or len(found) == 2
-            and known.word_across(folded, start)
+            or (
+                known.word_across(folded, end)
+                and (len(found) == 2 or known.word_across(folded, start))
+            )
+            or (len(found) == 2 and known.word_across(folded, start))
             or "," in found
         )
     if found[-1].isdigit():

@@ -75,7 +75,7 @@ class Hit(Struct, frozen=True, gc=False):
     rule: Rule
 
 
-def load_data(name: str, shape: type[_Shape]) -> _Shape:
+def load_data[Shape](name: str, shape: type[_Shape]) -> _Shape:
     return parse_toml((DATA / name).read_text(encoding="utf-8"), shape, name)
 
 

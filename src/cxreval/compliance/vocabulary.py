@@ -70,9 +70,11 @@ class Vocabulary:
     def is_ordinary(self, word: str) -> bool:
         """As `is_listed`, but also true of a long word that ends as names do not."""
         return self.is_listed(word) or (
-            len(word) > 6
-            and word not in self.given_names
-            and word.removesuffix("s").endswith(self._ordinary_endings)
+            (
+                len(word) > 6
+                and word not in self.given_names
+                and word.removesuffix("s").endswith(self._ordinary_endings)
+            )
             or word.endswith(("osis", "itis", "ities", "ous", "ness"))
         )
 

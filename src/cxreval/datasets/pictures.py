@@ -48,7 +48,7 @@ class Darkroom:
         try:
             stored = msgspec.json.decode(receipt.read_bytes(), type=Stored)
             return stored if self.images.size(stored.name) == stored.size else None
-        except (FileNotFoundError, msgspec.DecodeError):
+        except FileNotFoundError, msgspec.DecodeError:
             return None
 
 

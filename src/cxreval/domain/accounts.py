@@ -21,7 +21,7 @@ class Role(StrEnum):
     ADMIN = "admin"
     """Also starts and stops runs, manages accounts, erases patients and reads the audit trail."""
 
-    def covers(self, other: "Role") -> bool:
+    def covers(self, other: Role) -> bool:
         order = list(Role)
         return order.index(self) >= order.index(other)
 

@@ -36,7 +36,7 @@ class Gold(Struct, frozen=True, omit_defaults=True):
     def text(self) -> str:
         return "\n".join([*(finding.line for finding in self.findings), self.overall_impression])
 
-    def rewritten(self, rewrite: Callable[[str], str]) -> "Gold":
+    def rewritten(self, rewrite: Callable[[str], str]) -> Gold:
         """With every text passed through `rewrite`, and without the study's UID."""
         findings = tuple(
             GoldFinding(

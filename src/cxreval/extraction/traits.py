@@ -44,7 +44,7 @@ class Traits(Struct, gc=False):
     def names_a_rib(self) -> bool:
         return any("rib" in (part.id, part.parent) for part in self.parts + self.landmarks)
 
-    def take_place(self, other: "Traits") -> None:
+    def take_place(self, other: Traits) -> None:
         self.side = self.side or other.side
         self.plural |= other.plural
         self.lobar |= other.lobar
@@ -55,7 +55,7 @@ class Traits(Struct, gc=False):
         self.ribs += other.ribs
         self.vertebrae += other.vertebrae
 
-    def take_quality(self, other: "Traits") -> None:
+    def take_quality(self, other: Traits) -> None:
         self.descriptors += other.descriptors
         self.severity = self.severity or other.severity
         self.size_mm = self.size_mm or other.size_mm

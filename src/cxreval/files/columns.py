@@ -36,7 +36,7 @@ class Column(Struct, frozen=True):
     def headers(self) -> tuple[str, ...]:
         return self.aliases if self.exact else (self.name, *self.aliases)
 
-    def needed(self) -> "Column":
+    def needed(self) -> Column:
         return structs.replace(self, required=True)
 
 

@@ -109,7 +109,7 @@ def _sheets(data: bytes, source: str) -> dict[str, Any]:
             if sheet.visible == calamine.SheetVisibleEnum.Visible
             and sheet.typ == calamine.SheetTypeEnum.WorkSheet
         }
-    except (calamine.CalamineError, zipfile.BadZipFile, zlib.error, RuntimeError):
+    except calamine.CalamineError, zipfile.BadZipFile, zlib.error, RuntimeError:
         raise InputError(
             f"{source}: damaged, protected by a password, or not a workbook. "
             "Save it again from Excel, without a password."

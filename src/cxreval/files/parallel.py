@@ -14,7 +14,7 @@ from concurrent.futures import Future, ProcessPoolExecutor
 from concurrent.futures.process import BrokenProcessPool
 from itertools import chain, islice
 from multiprocessing.context import SpawnContext, SpawnProcess
-from typing import Any, Generic, TypeVar
+from typing import Any, TypeVar
 
 from cxreval.domain.errors import InputError, UsageError
 
@@ -43,7 +43,7 @@ def cores() -> int:
     return len(affinity(0)) if affinity else min(os.cpu_count() or 1, _MAX_WORKERS_ON_WINDOWS)
 
 
-def parallel_map(
+def parallel_map[T, R](
     function: Callable[[T], R],
     items: Iterable[T],
     *,
@@ -78,7 +78,7 @@ def parallel_map(
             return
 
 
-class _Pool(Generic[T, R]):
+class _Pool[T, R]:
     def __init__(
         self, function: Callable[[T], R], workers: int, crashed: Callable[[T], R] | None
     ) -> None:

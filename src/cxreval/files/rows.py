@@ -114,7 +114,7 @@ def _any_rows(data: bytes, source: str, columns: Sequence[Column]) -> Iterator[R
 def _unpacked(data: bytes, source: str) -> bytes:
     try:
         data = gzip.GzipFile(fileobj=io.BytesIO(data)).read(MAX_FILE_BYTES + 1)
-    except (OSError, EOFError, zlib.error):
+    except OSError, EOFError, zlib.error:
         raise InputError(f"{source}: a damaged gzip file. Copy it again.") from None
     if len(data) > MAX_FILE_BYTES:
         raise InputError(f"{source}: unpacks to more than 1 GiB. Split the file.")
@@ -142,7 +142,7 @@ def _json_lines(lines: Iterator[str]) -> Iterator[tuple[int, object]]:
 def _parse(text: str) -> object:
     try:
         return msgspec.json.decode(text)
-    except (msgspec.DecodeError, RecursionError):
+    except msgspec.DecodeError, RecursionError:
         # Joining two files that each began with a byte-order mark leaves one in the middle.
         return parse_json5(text.lstrip("\ufeff").rstrip().removesuffix(","))
 

@@ -12,7 +12,7 @@ from cxreval.files.text import read_text, without_fences
 _Settings = TypeVar("_Settings")
 
 
-def read_toml(path: Path, kind: type[_Settings]) -> _Settings:
+def read_toml[Settings](path: Path, kind: type[_Settings]) -> _Settings:
     return parse_toml(read_settings_text(path), kind, str(path))
 
 
@@ -24,7 +24,7 @@ def read_settings_text(path: Path) -> str:
         raise UsageError(str(error)) from None
 
 
-def parse_toml(text: str, kind: type[_Settings], source: str) -> _Settings:
+def parse_toml[Settings](text: str, kind: type[_Settings], source: str) -> _Settings:
     """Numbers and truth values may be written in quotes."""
     try:
         table = tomllib.loads(without_fences(text))
@@ -37,7 +37,7 @@ def parse_toml(text: str, kind: type[_Settings], source: str) -> _Settings:
     return convert_settings(table, kind, source)
 
 
-def convert_settings(table: object, kind: type[_Settings], source: str) -> _Settings:
+def convert_settings[Settings](table: object, kind: type[_Settings], source: str) -> _Settings:
     try:
         return msgspec.convert(table, kind, strict=False)
     except msgspec.ValidationError as error:

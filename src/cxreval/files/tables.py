@@ -30,7 +30,7 @@ class TableFormat(StrEnum):
     XLSX = "xlsx"
 
     @classmethod
-    def of(cls, path: Path) -> "TableFormat":
+    def of(cls, path: Path) -> TableFormat:
         try:
             return cls(path.suffix.lower().lstrip("."))
         except ValueError:

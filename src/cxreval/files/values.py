@@ -143,7 +143,7 @@ def parse_box(value: object) -> Box | None:
     parts = value if isinstance(value, list | tuple) else re.findall(r"[^\s,;\[\]]+", _word(value))
     try:
         x0, y0, x1, y1 = map(float, parts)
-    except (TypeError, ValueError):
+    except TypeError, ValueError:
         x0 = y0 = x1 = y1 = math.nan
     if not (0 <= x0 < x1 <= 1 and 0 <= y0 < y1 <= 1):
         raise InputError(

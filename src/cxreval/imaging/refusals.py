@@ -71,9 +71,9 @@ def reading(name: str) -> Iterator[None]:
     try:
         with warnings.catch_warnings(action="ignore"):
             yield
-    except (CxrevalError, MemoryError):
+    except CxrevalError, MemoryError:
         raise
-    except (FileNotFoundError, NotADirectoryError):
+    except FileNotFoundError, NotADirectoryError:
         raise ImageError(name, Refusal.MISSING, "There is no such file.") from None
     except (PermissionError, IsADirectoryError) as error:
         raise ImageError(name, Refusal.MISSING, f"{error.strerror}.") from None

@@ -49,7 +49,7 @@ class RenderSettings(Struct, frozen=True, kw_only=True, forbid_unknown_fields=Tr
     quality: Annotated[int, Meta(ge=1, le=100)] = 95
     """For JPEG."""
 
-    def resized(self, size: int) -> "RenderSettings":
+    def resized(self, size: int) -> RenderSettings:
         if not 0 <= size <= _LARGEST:
             raise UsageError(f"The size is {size}. Give 1 to {_LARGEST}, or 0 for the full size.")
         return structs.replace(self, size=size)

@@ -49,13 +49,13 @@ class Line:
     def direction(self) -> tuple[float, float]:
         return math.cos(math.radians(self.angle)), math.sin(math.radians(self.angle))
 
-    def part(self, start: float, end: float) -> "Line":
+    def part(self, start: float, end: float) -> Line:
         """The stretch between two distances from the line's beginning."""
         along, (dx, dy) = (start + end - self.length) / 2, self.direction
         x, y = self.x + along * dx, self.y + along * dy
         return Line(x, y, end - start, self.height, self.angle, self.score)
 
-    def offset(self, other: "Line") -> tuple[float, float]:
+    def offset(self, other: Line) -> tuple[float, float]:
         """How far the other's centre is from this one's, along this line and across it."""
         (dx, dy), x, y = self.direction, other.x - self.x, other.y - self.y
         return abs(x * dx + y * dy), abs(y * dx - x * dy)

@@ -23,7 +23,7 @@ class Subgroup(Struct, frozen=True):
         return f"{self.facet}={self.value}"
 
     @classmethod
-    def parse(cls, text: str) -> "Subgroup":
+    def parse(cls, text: str) -> Subgroup:
         facet, _, value = (part.strip() for part in text.partition("="))
         if facet.lower() not in set(Facet) or not value:
             raise UsageError(

@@ -1,7 +1,7 @@
 """Finding many terms at once, in Chinese and English."""
 
 from collections.abc import Mapping
-from typing import Generic, TypeVar
+from typing import TypeVar
 
 from ahocorasick_rs import AhoCorasick, Implementation, MatchKind
 
@@ -20,7 +20,7 @@ def _mark_words(text: str) -> str:
     return marked.to_bytes(len(data), "big").decode()
 
 
-class Automaton(Generic[T]):
+class Automaton[T]:
     """Terms and the text that is searched must both be folded."""
 
     def __init__(self, meanings: Mapping[str, T]) -> None:

@@ -45,7 +45,7 @@ def objection(url: str) -> str | None:
     host = urlsplit(url).hostname or ""
     try:
         addresses = [host] if host in _VENDORS else _addresses(host)
-    except (OSError, UnicodeError):
+    except OSError, UnicodeError:
         return f"the address of {host} cannot be found, so it may not be local. Check base_url."
     if all(map(is_local, addresses)):
         return None

@@ -45,7 +45,7 @@ class HttpProvider(Provider[H]):
     vendor_key: ClassVar[tuple[str, str | None]] = ("", None)
     """The vendor's host and its usual key variable. No other host is sent that key unasked."""
 
-    _session: "aiohttp.ClientSession"
+    _session: aiohttp.ClientSession
 
     @property
     @abstractmethod
@@ -118,7 +118,7 @@ class HttpProvider(Provider[H]):
         latency = time.perf_counter() - started
         return msgspec.structs.replace(self._reply(response, bytes(data)), latency_s=latency)
 
-    def _reply(self, response: "aiohttp.ClientResponse", data: bytes) -> Reply:
+    def _reply(self, response: aiohttp.ClientResponse, data: bytes) -> Reply:
         if len(data) > MAX_RESPONSE_BYTES:
             return Reply(Outcome.ERROR, detail="the response is larger than 16 MB")
         if response.status >= 300:

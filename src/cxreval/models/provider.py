@@ -7,7 +7,7 @@ from dataclasses import dataclass
 from functools import cached_property
 from importlib.metadata import entry_points
 from pathlib import Path
-from typing import Any, ClassVar, Generic, TypeVar
+from typing import Any, ClassVar, TypeVar
 
 import msgspec
 
@@ -33,7 +33,7 @@ class Site:
     """The id that a case was given if its own held an identifier."""
 
 
-class Provider(ABC, Generic[S]):
+class Provider[S: ModelSettings](ABC):
     """Makes single attempts. Retries, limits, refusals in prose and costs are the client's job."""
 
     settings_type: ClassVar[type[ModelSettings]] = ModelSettings

@@ -105,7 +105,7 @@ def _message(body: str) -> str:
     """The sentence inside the usual error objects, or else the whole body."""
     try:
         value: Any = msgspec.json.decode(body)
-    except (msgspec.DecodeError, RecursionError):
+    except msgspec.DecodeError, RecursionError:
         return body
     for name in ("error", "detail", "message"):
         if isinstance(value, dict):

@@ -40,7 +40,7 @@ class Asker:
     journal: Journal
     halted: bool = False
     """Once set, no request is sent, not even a retry."""
-    in_flight: set["_Attempts"] = field(default_factory=set)
+    in_flight: set[_Attempts] = field(default_factory=set)
     """The items that would be paid for twice if they were abandoned now."""
 
     async def ask(self, item: Item) -> Settled | None:
@@ -56,7 +56,7 @@ class Asker:
         finally:
             self.in_flight.discard(attempts)
 
-    async def _reply(self, item: Item, attempts: "_Attempts") -> Reply:
+    async def _reply(self, item: Item, attempts: _Attempts) -> Reply:
         try:
             question = await self._question(item)
         except InputError as error:

@@ -31,7 +31,7 @@ class Allowance:
     currency: str
 
     @classmethod
-    def of(cls, limit: float, model: Model) -> "Allowance":
+    def of(cls, limit: float, model: Model) -> Allowance:
         if not (math.isfinite(limit) and limit > 0):
             raise UsageError(f"The budget must be a number above 0, not {limit}.")
         if model.price is None:

@@ -116,7 +116,7 @@ def _decode(answer: str) -> _Form:
     except msgspec.ValidationError as error:
         place = re.search(r"`\$\.([\w.\[\]]+)`$", str(error))
         raise UnusableFormError(f"{place[1] if place else 'facts'} does not fit the form") from None
-    except (msgspec.DecodeError, RecursionError):
+    except msgspec.DecodeError, RecursionError:
         raise UnusableFormError("the answer is not one JSON object") from None
 
 

@@ -122,7 +122,7 @@ class ScoringStage:
             items=count,
         )
 
-    def _marked(self, total: int) -> Generator[Marked, None, None]:
+    def _marked(self, total: int) -> Generator[Marked]:
         jobs = _Jobs((job for page in self._pages() for job in self._with_readings(page)), total)
         results = parallel_map(Marker(self._rules.scorer, self._rules.checker, self._key), jobs)
         yield from self._sound((jobs.sent.popleft(), marks) for marks in results)

@@ -63,9 +63,9 @@ class Finding(Struct, gc=False):
     weight: float = 0.0
     share: float = 1.0
     """Each half of a bilateral finding has half its weight."""
-    twin: "Finding | None" = None
+    twin: Finding | None = None
 
-    def absorb(self, other: "Finding") -> None:
+    def absorb(self, other: Finding) -> None:
         for name, assertion in other.names.items():
             if CERTAINTY[assertion] >= CERTAINTY[self.names.get(name, assertion)]:
                 self.names[name] = assertion

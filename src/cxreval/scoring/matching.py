@@ -103,7 +103,7 @@ class Matcher:
         coincide = may_coincide(option.truth, option.said, self._likeness)
         return credit * (1.0 if coincide else 0.8), option.truth.side is option.said.side
 
-    def _may_use(self, option: Match, earlier: "list[Match] | tuple[()]") -> bool:
+    def _may_use(self, option: Match, earlier: list[Match] | tuple[()]) -> bool:
         """One finding of the answer can cover two of the reference only if it really says both."""
         if not earlier:
             return True

@@ -72,7 +72,7 @@ def newest(
             AuditEvent(number, at, actor, action, msgspec.json.decode(text, type=dict[str, Any]))
             for number, at, actor, action, text in connection.execute(query.limit(limit))
         ]
-    except (ValueError, TypeError, msgspec.DecodeError):
+    except ValueError, TypeError, msgspec.DecodeError:
         raise InputError("An audit event cannot be read. Run `cxreval audit verify`.") from None
     used = {str(e.detail[name]) for e in events for name in _SUBJECTS if e.detail.get(name)}
     values = _values(connection, key, used)

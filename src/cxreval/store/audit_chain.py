@@ -106,5 +106,5 @@ def _breaks(connection: sa.Connection, key: WorkspaceKey) -> Iterator[str]:
                 elif stored != seal(key, last.seal, fields):
                     yield f"Event {number} was edited, or does not follow from the one before it."
                 last = Link(number, stored)
-        except (ValueError, TypeError):  # SQLite lets any value into any column.
+        except ValueError, TypeError:  # SQLite lets any value into any column.
             yield f"An event after number {last.number} was edited, and no longer has a time."

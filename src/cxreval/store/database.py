@@ -202,7 +202,7 @@ def _sqlite(path: Path) -> sa.Engine:
 def _postgres(text: str) -> sa.Engine:
     try:
         url = sa.make_url(text)
-    except (sa.exc.ArgumentError, ValueError):
+    except sa.exc.ArgumentError, ValueError:
         url = None
     if url is None or url.get_backend_name() not in ("postgresql", "postgres"):
         raise UsageError(

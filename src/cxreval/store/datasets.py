@@ -73,7 +73,7 @@ def _hashed(name: str, cases: Iterable[Case]) -> list[tuple[str, Case]]:
     return list(members.values())
 
 
-def _pages(items: Iterable[_Item]) -> Iterator[list[_Item]]:
+def _pages[Item](items: Iterable[_Item]) -> Iterator[list[_Item]]:
     remaining = iter(items)
     while page := list(islice(remaining, _PAGE)):
         yield page

@@ -19,14 +19,14 @@ def put(connection: sa.Connection, request: str, result: object) -> None:
     insert_or_ignore(connection, experiments, [row])
 
 
-def get(connection: sa.Connection, request: str, shape: type[T]) -> T | None:
+def get[T](connection: sa.Connection, request: str, shape: type[T]) -> T | None:
     text = connection.scalar(
         sa.select(experiments.c.result).where(experiments.c.request == request)
     )
     return None if text is None else msgspec.json.decode(text, type=shape)
 
 
-def listing(connection: sa.Connection, shape: type[T]) -> list[T]:
+def listing[T](connection: sa.Connection, shape: type[T]) -> list[T]:
     """Newest first."""
     query = sa.select(experiments.c.result).where(experiments.c.kind == shape.__name__)
     texts = connection.scalars(query.order_by(experiments.c.id.desc()))

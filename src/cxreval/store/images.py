@@ -37,7 +37,7 @@ class ImageStore(ABC):
                 f"The picture {self.location(name)} is missing. Import its test set again."
             ) from None
 
-    def copy_to(self, other: "ImageStore", progress: Progress = no_progress) -> int:
+    def copy_to(self, other: ImageStore, progress: Progress = no_progress) -> int:
         """Give `other` the pictures that it lacks, and count them."""
 
         def copy(name: str) -> bool:

@@ -42,7 +42,7 @@ class Marks(msgspec.Struct, frozen=True, gc=False):
     @classmethod
     def of(
         cls, case: Case, score: Score, flags: tuple[Flag, ...], answer_hash: int | None
-    ) -> "Marks":
+    ) -> Marks:
         # The quotes of the answer may hold identifiers. Its spans give them back on reading.
         errors = tuple(msgspec.structs.replace(e, candidate_quote="") for e in score.errors)
         details = msgspec.json.encode(msgspec.structs.replace(score, errors=errors)).decode()

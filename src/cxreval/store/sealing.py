@@ -27,7 +27,7 @@ class Sealer:
         nonce, body = sealed[:_NONCE_BYTES], sealed[_NONCE_BYTES:]
         try:
             return _cipher(self.key).decrypt(nonce, body, None).decode()
-        except (InvalidTag, ValueError):
+        except InvalidTag, ValueError:
             raise InputError(
                 "A stored reply is damaged or was edited. Restore a backup, or run with --fresh."
             ) from None

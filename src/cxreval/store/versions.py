@@ -46,7 +46,7 @@ def save(
     return version
 
 
-def load(connection: sa.Connection, kind: VersionKind, version: str, shape: type[T]) -> T:
+def load[T](connection: sa.Connection, kind: VersionKind, version: str, shape: type[T]) -> T:
     text = connection.scalar(
         sa.select(versions.c.content).where(versions.c.kind == kind, versions.c.version == version)
     )

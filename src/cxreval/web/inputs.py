@@ -62,7 +62,7 @@ def filter_query(wanted: CaseFilter) -> Mapping[str, object]:
     return {name: "true" if value is True else value for name, value in query.items()}
 
 
-def _convert(value: object, shape: type[T], *, strict: bool) -> T:
+def _convert[T](value: object, shape: type[T], *, strict: bool) -> T:
     try:
         return msgspec.convert(value, shape, strict=strict)
     except msgspec.ValidationError as error:

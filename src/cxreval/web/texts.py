@@ -32,7 +32,7 @@ class Reports(Struct, frozen=True, kw_only=True, forbid_unknown_fields=True):
             raise InputError(f"{field}: {error}") from None
 
 
-def or_raise(result: T | InputError) -> T:
+def or_raise[T](result: T | InputError) -> T:
     if isinstance(result, InputError):
         raise result
     return result

@@ -37,7 +37,7 @@ class ScoringDesk:
         try:
             await clerk.do(queue.attend, ticket)
             await asyncio.to_thread(self._score, found)
-        except (HaltedError, DatabaseError):
+        except HaltedError, DatabaseError:
             await clerk.do(queueing.hand_back, ticket, None)
             return
         except Exception as error:

@@ -1,7 +1,5 @@
 """The Python API: everything that the commands do, through one facet a noun."""
 
-from __future__ import annotations
-
 import os
 from functools import cached_property
 from pathlib import Path

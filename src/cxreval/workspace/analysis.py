@@ -1,7 +1,5 @@
 """From scores to a decision: summaries, comparisons, weaknesses, gates, cases and the report."""
 
-from __future__ import annotations
-
 import os
 from collections.abc import Sequence
 from functools import cached_property

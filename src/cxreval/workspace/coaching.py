@@ -1,7 +1,5 @@
 """Better prompts: additions that a run's faults call for, and a search within a budget."""
 
-from __future__ import annotations
-
 from collections.abc import Sequence
 from dataclasses import dataclass
 from functools import partial

@@ -1,7 +1,5 @@
 """The checker and the second judge that a workspace is set up with."""
 
-from __future__ import annotations
-
 from collections.abc import Iterable, Iterator
 from itertools import islice
 from pathlib import Path

@@ -59,7 +59,7 @@ class Config:
             resolved = self.path.parent / Path(path).expanduser()
             with suppress(FileNotFoundError):
                 resolved.stat()
-        except (OSError, RuntimeError, ValueError):
+        except OSError, RuntimeError, ValueError:
             raise UsageError(
                 f"{self.path}: {path[:80]!r} is not a path that can be opened. Correct it."
             ) from None

@@ -1,7 +1,5 @@
 """Test sets: importing them, reading them, and deriving new ones."""
 
-from __future__ import annotations
-
 import builtins
 import os
 from collections.abc import Iterable, Iterator, Mapping, Sequence

@@ -1,7 +1,5 @@
 """Structured references: drafting them, having them corrected, and approving them."""
 
-from __future__ import annotations
-
 import os
 from collections.abc import Iterable, Sequence
 from pathlib import Path

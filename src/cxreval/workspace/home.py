@@ -1,7 +1,5 @@
 """A workspace's folder, and what every facet shares: configuration, key, database, pictures."""
 
-from __future__ import annotations
-
 import copy
 import getpass
 import os
@@ -192,5 +190,5 @@ def _parse_key(text: str, source: str) -> WorkspaceKey:
 def _login_name() -> str:
     try:
         return getpass.getuser()
-    except (ImportError, KeyError, OSError):  # A container's user may have no name.
+    except ImportError, KeyError, OSError:  # A container's user may have no name.
         return "unknown"

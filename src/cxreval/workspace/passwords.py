@@ -33,7 +33,7 @@ def matches(stored: str | None, password: str) -> bool:
     with _at_once:
         try:
             return _hasher.verify(stored or _decoy(), _encoded(password))
-        except (VerificationError, InvalidHashError):
+        except VerificationError, InvalidHashError:
             return False
 
 

@@ -1,7 +1,5 @@
 """Asking a run's model again about changed films: variants, and the two controls."""
 
-from __future__ import annotations
-
 from collections.abc import Sequence
 from typing import TYPE_CHECKING
 

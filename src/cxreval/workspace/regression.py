@@ -1,7 +1,5 @@
 """Harder test sets: cases promoted for `gate --against` to guard, and more of a weak slice."""
 
-from __future__ import annotations
-
 from collections.abc import Collection, Sequence
 from itertools import islice
 from typing import TYPE_CHECKING

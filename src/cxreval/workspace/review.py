@@ -1,7 +1,5 @@
 """Review: the queue of doubtful answers, reviewers' decisions, and draft gold."""
 
-from __future__ import annotations
-
 from collections.abc import Iterable, Mapping
 from typing import TYPE_CHECKING
 

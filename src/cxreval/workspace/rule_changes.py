@@ -1,7 +1,5 @@
 """Trying a rubric or lexicon on stored replies, without adopting it."""
 
-from __future__ import annotations
-
 import os
 from collections.abc import Iterator, Sequence
 from pathlib import Path

@@ -1,7 +1,5 @@
 """The rules that `cxreval.toml` asks for: rubric, lexicons, checker, reader and second judge."""
 
-from __future__ import annotations
-
 from typing import TYPE_CHECKING
 
 from cxreval.domain.runs import Scoring

@@ -1,7 +1,5 @@
 """Runs: ask models, score their replies, follow, stop, resume, rescore and export."""
 
-from __future__ import annotations
-
 import builtins
 import threading
 from collections.abc import Iterator, Sequence

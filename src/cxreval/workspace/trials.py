@@ -1,7 +1,5 @@
 """What the experiments on a model share: test sets made from others, and runs set aside."""
 
-from __future__ import annotations
-
 from collections.abc import Sequence
 from typing import TYPE_CHECKING
 

@@ -126,7 +126,7 @@ def revoke(token_id: Annotated[str, typer.Argument(metavar="ID")]) -> None:
 
 
 @contextmanager
-def _accounts() -> Iterator["Accounts"]:
+def _accounts() -> Iterator[Accounts]:
     from cxreval.workspace import Workspace
 
     with Workspace() as workspace:

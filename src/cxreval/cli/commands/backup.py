@@ -49,7 +49,7 @@ def restore(
         tell("Repeat any purge, account change or token revocation that was made since then.")
 
 
-def _report(headline: str, described: "Backup", as_json: bool) -> None:
+def _report(headline: str, described: Backup, as_json: bool) -> None:
     if as_json:
         emit(described)
     for line in described.left_out:

@@ -29,7 +29,9 @@ def train(
         path = workspace.compliance.weights_path
     if as_json:
         counts = {"right_before": refit.right_before, "right_after": refit.right_after}
-        emit({"weights": str(path), "examples": refit.examples, "reviewed": len(reviewed), **counts})
+        emit(
+            {"weights": str(path), "examples": refit.examples, "reviewed": len(reviewed), **counts}
+        )
         return
     tell(
         f"Of your {refit.examples} sentences ({len(reviewed)} from reviews), "

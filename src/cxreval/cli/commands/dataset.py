@@ -82,7 +82,7 @@ def import_(
     raise typer.Exit(1 if result.has_faults else 0)
 
 
-def _account_for(result: "ImportResult") -> None:
+def _account_for(result: ImportResult) -> None:
     from cxreval.datasets.importing import listing
 
     for line in (*result.columns.lines(), *listing(result.exclusions)):
@@ -102,7 +102,7 @@ def _pairs(items: list[str], example: str) -> dict[str, str]:
     return pairs
 
 
-def _row(version: "DatasetVersion") -> dict[str, object]:
+def _row(version: DatasetVersion) -> dict[str, object]:
     return {
         "name": version.name,
         "version": version.number,
@@ -120,7 +120,7 @@ def list_(json: JsonOption = False) -> None:
         _print_versions(workspace.datasets.list(), json)
 
 
-def _print_versions(versions: "list[DatasetVersion]", json: bool) -> None:
+def _print_versions(versions: list[DatasetVersion], json: bool) -> None:
     from rich.table import Table
 
     table = Table("test set", "cases", "made", "from", "hash", "note", box=None)

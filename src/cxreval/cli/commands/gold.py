@@ -70,7 +70,7 @@ def approve(
         _show(workspace.gold.approve(name, cases or None), json)
 
 
-def _show(change: "GoldChange", json: bool) -> None:
+def _show(change: GoldChange, json: bool) -> None:
     if change.unread:
         ids = ", ".join(change.unread[:_MOST_IDS_SHOWN])
         tell(

@@ -68,7 +68,7 @@ def deidentify(
     _report(outputs, f"Copies written to {out}", as_json)
 
 
-def _report(outputs: "Outputs", heading: str, as_json: bool) -> None:
+def _report(outputs: Outputs, heading: str, as_json: bool) -> None:
     for written in outputs.written if as_json else ():
         emit(written)
     masked = sum(written.masked > 0 for written in outputs.written)

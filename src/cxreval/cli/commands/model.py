@@ -63,7 +63,7 @@ def try_model(
         raise typer.Exit(1)
 
 
-def _show_models(models: "list[ModelSummary]") -> None:
+def _show_models(models: list[ModelSummary]) -> None:
     from rich.table import Column, Table
 
     headers = ("Model", "Provider", "Sends to", "External", "At once", "Price")
@@ -80,7 +80,7 @@ def _show_models(models: "list[ModelSummary]") -> None:
     console().print(table)
 
 
-def _price(price: "Price | None") -> str:
+def _price(price: Price | None) -> str:
     if price is None:
         return "unknown"
     tokens = "" if price.input is None else f"{price.input:g} in, {price.output:g} out a million"
@@ -88,7 +88,7 @@ def _price(price: "Price | None") -> str:
     return f"{price.currency} {'; '.join(filter(None, (tokens, call)))}"
 
 
-def _show_trial(trial: "Trial") -> None:
+def _show_trial(trial: Trial) -> None:
     reply = trial.reply
     usage = reply.usage
     lines = {

@@ -186,7 +186,7 @@ def approve(
     tell(f"Approved {len(set(cases)):,} case(s). The test set is now {version.label}.")
 
 
-def _reference(text: str | None, file: Path | None) -> "Reference | None":
+def _reference(text: str | None, file: Path | None) -> Reference | None:
     from cxreval.files.text import read_text
     from cxreval.improve.corrections import parse_correction
 

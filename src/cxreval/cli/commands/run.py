@@ -90,9 +90,7 @@ def run(
     raise typer.Exit(max((status for _, status in filter(None, faults)), default=0))
 
 
-def _finish(
-    workspace: "Workspace", run: "Run", work: _Work, as_json: bool
-) -> tuple[str, int] | None:
+def _finish(workspace: Workspace, run: Run, work: _Work, as_json: bool) -> tuple[str, int] | None:
     """Gives a message and an exit status if the run fell short. Other models still get theirs."""
     fault = None
     try:
@@ -108,7 +106,7 @@ def _finish(
     return fault
 
 
-def _print_estimate(estimate: "Estimate") -> None:
+def _print_estimate(estimate: Estimate) -> None:
     from cxreval.analysis.figures import money
 
     cost = "unknown" if estimate.cost is None else money(estimate.cost, estimate.currency)

@@ -47,7 +47,7 @@ def stop(run: RunArgument) -> None:
     tell(f"Run {found.name} will stop once its calls in flight are stored.")
 
 
-def _print_table(statuses: "list[RunStatus]") -> None:
+def _print_table(statuses: list[RunStatus]) -> None:
     from rich import box
     from rich.table import Column, Table
 

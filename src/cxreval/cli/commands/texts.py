@@ -103,7 +103,7 @@ def score(
                 show_score(console(), reference_text(pair.reference), pair.candidate, result)
 
 
-def _pair(row: "Row") -> "Pair":
+def _pair(row: Row) -> Pair:
     from cxreval.files.values import parse_context, parse_reference
     from cxreval.workspace.texts import Pair
 

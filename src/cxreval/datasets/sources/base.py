@@ -61,7 +61,7 @@ class SourceFile(ABC):
 @dataclass(frozen=True, slots=True)
 class LocalFile(SourceFile):
     @classmethod
-    def at(cls, path: Path) -> "LocalFile":
+    def at(cls, path: Path) -> LocalFile:
         return cls(path.as_posix(), path.stat().st_size)
 
     def open(self) -> BinaryIO:

@@ -55,7 +55,7 @@ class _Ranges(io.RawIOBase):
         self._position = max((0, self._position, self._file.size)[whence] + offset, 0)
         return self._position
 
-    def readinto(self, buffer: "WriteableBuffer") -> int:
+    def readinto(self, buffer: WriteableBuffer) -> int:
         view = memoryview(buffer)
         data = self._fetch(len(view))
         view[: len(data)] = data
@@ -83,7 +83,7 @@ def _store(url: str) -> Iterator[Any]:
     bucket = SCHEME + url.removeprefix(SCHEME).partition("/")[0]
     try:
         yield store
-    except (PermissionError, exceptions.NoCredentialsError):
+    except PermissionError, exceptions.NoCredentialsError:
         raise SourceError(
             f"{bucket} gave no access. Set AWS_ACCESS_KEY_ID and AWS_SECRET_ACCESS_KEY, or "
             "AWS_PROFILE, to credentials that may list and read it."

@@ -90,7 +90,7 @@ class PythonProvider(Provider[PythonSettings]):
             result = await asyncio.get_running_loop().run_in_executor(self._threads, call)
             if inspect.isawaitable(result):
                 result = await result
-        except (TransientError, ModelUnusableError):
+        except TransientError, ModelUnusableError:
             raise
         except (Exception, SystemExit) as error:
             result = Reply(Outcome.ERROR, detail=f"{type(error).__name__}: {error}")
@@ -139,7 +139,7 @@ class PythonProvider(Provider[PythonSettings]):
         if not self._is_file:
             try:
                 spec = find_spec(self._module)
-            except (ImportError, ValueError):
+            except ImportError, ValueError:
                 spec = None
             path = Path(spec.origin) if spec and spec.origin else path
         if not path.is_file():

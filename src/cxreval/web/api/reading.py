@@ -1,7 +1,7 @@
 """`score`, `extract` and `check` as a service. Nothing that is sent is stored."""
 
 from collections.abc import Iterable, Iterator, Sequence
-from typing import Annotated, Generic, TypeVar
+from typing import Annotated, TypeVar
 
 from fastapi import Depends
 from msgspec import Meta, Struct
@@ -33,11 +33,11 @@ class PairRow(Reports, frozen=True, kw_only=True):
     id: str | int | None = None
 
 
-class Batch(Struct, Generic[T], frozen=True, forbid_unknown_fields=True):
+class Batch[T](Struct, frozen=True, forbid_unknown_fields=True):
     rows: Annotated[list[T], Meta(max_length=LARGEST_BATCH)]
 
 
-class RowResult(Struct, Generic[T], frozen=True):
+class RowResult[T](Struct, frozen=True):
     """A row that could not be processed has an `error` in place of its `result`."""
 
     id: str | int | None
@@ -126,7 +126,7 @@ def _flags(workspace: Workspace, rows: Sequence[TextRow]) -> Iterator[Flags | In
         yield found if isinstance(found, InputError) else Flags(found)
 
 
-def _in_place(
+def _in_place[T](
     rows: Sequence[TextRow | PairRow], results: Iterable[T | InputError]
 ) -> list[RowResult[T]]:
     return [
