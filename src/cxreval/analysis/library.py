@@ -2,7 +2,7 @@
 
 from collections.abc import Callable, Sequence
 from functools import lru_cache
-from typing import Any, TypeVar
+from typing import Any
 
 import msgspec
 import numpy as np
@@ -31,8 +31,6 @@ from cxreval.domain.runs import Scoring
 from cxreval.domain.scores import Score
 from cxreval.store import answers, datasets, digests, regression_sets, results, scorings, versions
 from cxreval.store.database import Database
-
-T = TypeVar("T")
 
 BASELINE_CASES = 1_000
 """A baseline is scored on a seeded sample of this size where the run has more cases."""
@@ -193,7 +191,7 @@ class Library:
         columns = frames.columns_of(list(zip(ids, scores, strict=True)))
         return frames.build_answers(run.cohort, *columns)
 
-    def _kept(
+    def _kept[T](
         self, name: str, sources: Sequence[Source], shape: type[T], make: Callable[[], T]
     ) -> T:
         key = " ".join([name, *(f"{s.scoring.id}/{s.baseline or 'run'}" for s in sources)])

@@ -3,7 +3,6 @@
 from collections import deque
 from collections.abc import Callable, Iterable, Iterator, Sequence
 from pathlib import Path
-from typing import TypeVar
 
 import typer
 
@@ -11,24 +10,21 @@ from cxreval.cli.output import tell
 from cxreval.domain.errors import InputError
 from cxreval.files.rows import ID, Column, Row, read_rows
 
-_Item = TypeVar("_Item")
-_Result = TypeVar("_Result")
-
 
 class Batch[Item]:
     """A bad row is reported and skipped, and the command ends with status 1."""
 
     def __init__(self) -> None:
         self._failed = False
-        self._waiting: deque[tuple[object, str, _Item]] = deque()
+        self._waiting: deque[tuple[object, str, Item]] = deque()
 
-    def one(self, item: _Item) -> list[_Item]:
+    def one(self, item: Item) -> list[Item]:
         self._waiting.append((None, "", item))
         return [item]
 
     def rows(
-        self, source: Path, columns: Sequence[Column], parse: Callable[[Row], _Item]
-    ) -> Iterator[_Item]:
+        self, source: Path, columns: Sequence[Column], parse: Callable[[Row], Item]
+    ) -> Iterator[Item]:
         for row in read_rows(source, (ID, *columns), on_error=self._fail):
             try:
                 item = parse(row)
@@ -38,9 +34,9 @@ class Batch[Item]:
                 self._waiting.append((row.values.get("id", row.number), f"{row.where}: ", item))
                 yield item
 
-    def results(
-        self, results: Iterable[_Result | InputError]
-    ) -> Iterator[tuple[object, _Item, _Result]]:
+    def results[Result](
+        self, results: Iterable[Result | InputError]
+    ) -> Iterator[tuple[object, Item, Result]]:
         """Each result with its row's id and its input."""
         for result in results:
             name, where, item = self._waiting.popleft()

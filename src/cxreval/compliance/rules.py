@@ -10,7 +10,6 @@ from collections.abc import Callable, Iterator, Mapping, Sequence
 from functools import cached_property
 from pathlib import Path
 from string import ascii_lowercase
-from typing import TypeVar
 
 from ahocorasick_rs import AhoCorasick
 from msgspec import Struct
@@ -21,7 +20,6 @@ from cxreval.lexicon.folding import fold
 
 DATA = Path(__file__).with_name("data")
 
-_Shape = TypeVar("_Shape")
 _REFERENCE = re.compile(r"\{([a-z_]+)\}")
 _DIGIT = re.compile(r"[1-9]")
 _LETTERS = frozenset(ascii_lowercase)
@@ -75,7 +73,7 @@ class Hit(Struct, frozen=True, gc=False):
     rule: Rule
 
 
-def load_data[Shape](name: str, shape: type[_Shape]) -> _Shape:
+def load_data[Shape](name: str, shape: type[Shape]) -> Shape:
     return parse_toml((DATA / name).read_text(encoding="utf-8"), shape, name)
 
 

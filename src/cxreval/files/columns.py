@@ -4,13 +4,12 @@ import re
 import unicodedata
 from collections.abc import Callable, Iterable, Sequence
 from functools import lru_cache
-from typing import Any, TypeVar
+from typing import Any
 
 from msgspec import Struct, structs
 
 from cxreval.domain.errors import InputError
 
-_Value = TypeVar("_Value")
 _UNIT = re.compile(r"(?<=\w)\s*\([^()]*\)\s*$")
 # Text that starts with "-" or "=" is taken for a formula, and saved as one of these.
 EXCEL_ERRORS = frozenset(("#NAME?", "#REF!", "#VALUE!", "#DIV/0!", "#NUM!", "#NULL!"))
@@ -65,7 +64,7 @@ class Row(Struct, frozen=True):
             raise self.error(f"{name}: Excel has replaced this cell by {value}. Export it again.")
         return value
 
-    def parse(self, name: str, parser: Callable[[Any], _Value]) -> _Value:
+    def parse[Value](self, name: str, parser: Callable[[Any], Value]) -> Value:
         try:
             return parser(self.values.get(name))
         except InputError as error:

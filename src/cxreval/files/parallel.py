@@ -14,12 +14,9 @@ from concurrent.futures import Future, ProcessPoolExecutor
 from concurrent.futures.process import BrokenProcessPool
 from itertools import chain, islice
 from multiprocessing.context import SpawnContext, SpawnProcess
-from typing import Any, TypeVar
+from typing import Any
 
 from cxreval.domain.errors import InputError, UsageError
-
-T = TypeVar("T")
-R = TypeVar("R")
 
 # Starting workers costs about this long, so a shorter job is better off without them.
 _WORTH_A_POOL_S = 1.0

@@ -2,17 +2,14 @@
 
 import tomllib
 from pathlib import Path
-from typing import TypeVar
 
 import msgspec
 
 from cxreval.domain.errors import InputError, UsageError
 from cxreval.files.text import read_text, without_fences
 
-_Settings = TypeVar("_Settings")
 
-
-def read_toml[Settings](path: Path, kind: type[_Settings]) -> _Settings:
+def read_toml[Settings](path: Path, kind: type[Settings]) -> Settings:
     return parse_toml(read_settings_text(path), kind, str(path))
 
 
@@ -24,7 +21,7 @@ def read_settings_text(path: Path) -> str:
         raise UsageError(str(error)) from None
 
 
-def parse_toml[Settings](text: str, kind: type[_Settings], source: str) -> _Settings:
+def parse_toml[Settings](text: str, kind: type[Settings], source: str) -> Settings:
     """Numbers and truth values may be written in quotes."""
     try:
         table = tomllib.loads(without_fences(text))
@@ -37,7 +34,7 @@ def parse_toml[Settings](text: str, kind: type[_Settings], source: str) -> _Sett
     return convert_settings(table, kind, source)
 
 
-def convert_settings[Settings](table: object, kind: type[_Settings], source: str) -> _Settings:
+def convert_settings[Settings](table: object, kind: type[Settings], source: str) -> Settings:
     try:
         return msgspec.convert(table, kind, strict=False)
     except msgspec.ValidationError as error:

@@ -1,11 +1,8 @@
 """Finding many terms at once, in Chinese and English."""
 
 from collections.abc import Mapping
-from typing import TypeVar
 
 from ahocorasick_rs import AhoCorasick, Implementation, MatchKind
-
-T = TypeVar("T")
 
 
 def _mark_words(text: str) -> str:

@@ -9,7 +9,7 @@ import urllib.request
 from abc import abstractmethod
 from collections.abc import AsyncIterator, Mapping
 from contextlib import asynccontextmanager
-from typing import TYPE_CHECKING, Any, ClassVar, TypeVar
+from typing import TYPE_CHECKING, Any, ClassVar
 from urllib.parse import urlsplit
 
 import msgspec
@@ -26,7 +26,6 @@ from cxreval.models.settings import HttpSettings
 if TYPE_CHECKING:
     import aiohttp
 
-H = TypeVar("H", bound=HttpSettings)
 
 MAX_RESPONSE_BYTES = 16 << 20
 _CONNECT_TIMEOUT_S = 15
@@ -39,7 +38,7 @@ class Body(msgspec.Struct, frozen=True):
     content_type: str = "application/json"
 
 
-class HttpProvider(Provider[H]):
+class HttpProvider[H: HttpSettings](Provider[H]):
     """A subclass gives the URL, the request's body and the reading of a successful response."""
 
     vendor_key: ClassVar[tuple[str, str | None]] = ("", None)

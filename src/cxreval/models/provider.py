@@ -7,7 +7,7 @@ from dataclasses import dataclass
 from functools import cached_property
 from importlib.metadata import entry_points
 from pathlib import Path
-from typing import Any, ClassVar, TypeVar
+from typing import Any, ClassVar
 
 import msgspec
 
@@ -17,8 +17,6 @@ from cxreval.models import guard
 from cxreval.models.keys import read_key
 from cxreval.models.question import Question
 from cxreval.models.settings import ModelSettings
-
-S = TypeVar("S", bound=ModelSettings)
 
 ENTRY_POINT_GROUP = "cxreval.providers"
 

@@ -4,14 +4,11 @@ import asyncio
 import logging
 from collections.abc import Callable
 from concurrent.futures import ThreadPoolExecutor
-from typing import Concatenate, ParamSpec, TypeVar
+from typing import Concatenate
 
 import sqlalchemy as sa
 
 from cxreval.store.database import Database, DatabaseError
-
-T = TypeVar("T")
-P = ParamSpec("P")
 
 RETRY_S = 0.5
 
@@ -28,7 +25,7 @@ class Clerk:
         self.patient = patient
         """Whether to try again for as long as the database fails."""
 
-    async def do(
+    async def do[**P, T](
         self, work: Callable[Concatenate[sa.Connection, P], T], *args: P.args, **kwargs: P.kwargs
     ) -> T:
         """One transaction. A commit can succeed unheard, so `work` must be safe to repeat."""

@@ -113,7 +113,7 @@ class Ledger:
             detection, place, look = (1.0 if total else None for total in totals)
             return 1.0, Dimensions(detection, place, look, logic, 0.0), ()
         lost = map(sum, zip(*map(_WEIGHTS, self._losses), strict=True))
-        detection, place, look = map(_kept, lost, totals)
+        detection, place, look = map(_kept, lost, totals, strict=True)
         total = self._charge_content(totals)
         total, hallucination = self._charge_inventions(total)
         total = self._charge_critical_misses(total)

@@ -2,7 +2,6 @@
 
 import re
 from collections.abc import Callable, Iterable, Mapping
-from typing import TypeVar
 
 from cxreval.domain.facts import Category
 from cxreval.lexicon import Lexicon
@@ -10,17 +9,15 @@ from cxreval.lexicon.entries import Attribute, Concept
 from cxreval.lexicon.folding import fold
 from cxreval.scoring.rubric import Rubric
 
-_Value = TypeVar("_Value")
-
 _MIXED = (Category.OTHER, Category.DEVICE)
 _NOT_A_LETTER = re.compile(r"[\W\d_]+")
 
 
-class _OnDemand(dict[str, _Value]):
-    def __init__(self, work_out: Callable[[str], _Value]) -> None:
+class _OnDemand[Value](dict[str, Value]):
+    def __init__(self, work_out: Callable[[str], Value]) -> None:
         self._work_out = work_out
 
-    def __missing__(self, key: str) -> _Value:
+    def __missing__(self, key: str) -> Value:
         value = self[key] = self._work_out(key)
         return value
 

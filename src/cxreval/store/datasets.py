@@ -4,7 +4,7 @@ import re
 from collections.abc import Iterable, Iterator, Sequence
 from datetime import UTC, datetime
 from itertools import islice
-from typing import Any, TypeVar
+from typing import Any
 
 import msgspec
 from sqlalchemy import ColumnElement, Connection, Row, Select, func, insert, select
@@ -18,7 +18,6 @@ _PAGE = 500
 _NAME = re.compile(r"\w[\w. -]{0,99}(?<! )")
 _LABEL = re.compile(r"(.*)@([0-9]{1,9})")
 _decode_case = msgspec.json.Decoder(Case).decode
-_Item = TypeVar("_Item")
 
 
 def check_name(name: str) -> None:
@@ -73,7 +72,7 @@ def _hashed(name: str, cases: Iterable[Case]) -> list[tuple[str, Case]]:
     return list(members.values())
 
 
-def _pages[Item](items: Iterable[_Item]) -> Iterator[list[_Item]]:
+def _pages[Item](items: Iterable[Item]) -> Iterator[list[Item]]:
     remaining = iter(items)
     while page := list(islice(remaining, _PAGE)):
         yield page

@@ -1,15 +1,11 @@
 """The results of variants, controls and prompt searches. The caller owns the transaction."""
 
-from typing import TypeVar
-
 import msgspec
 import sqlalchemy as sa
 
 from cxreval.store.database import insert_or_ignore
 from cxreval.store.tables import now
 from cxreval.store.tables.improve import experiments
-
-T = TypeVar("T")
 
 
 def put(connection: sa.Connection, request: str, result: object) -> None:

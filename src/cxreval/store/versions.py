@@ -2,7 +2,6 @@
 
 from datetime import datetime
 from enum import StrEnum
-from typing import TypeVar
 
 import msgspec
 import sqlalchemy as sa
@@ -12,8 +11,6 @@ from cxreval.domain.versions import content_hash
 from cxreval.store.database import insert_or_ignore
 from cxreval.store.tables import now
 from cxreval.store.tables.workspace import versions
-
-T = TypeVar("T")
 
 
 class VersionKind(StrEnum):

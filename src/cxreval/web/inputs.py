@@ -3,15 +3,13 @@
 from codecs import BOM_UTF8
 from collections.abc import Mapping
 from dataclasses import dataclass
-from typing import Annotated, TypeVar
+from typing import Annotated
 
 import msgspec
 from fastapi import Depends, Query, Request
 
 from cxreval.analysis.records import CaseFilter
 from cxreval.domain.errors import UsageError
-
-T = TypeVar("T")
 
 DEEPEST_JSON = 32
 LARGEST_BODY = 8 * 2**20

@@ -1,7 +1,7 @@
 """A pair of reports as a page or a script sends it."""
 
 from collections.abc import Callable
-from typing import Any, TypeVar
+from typing import Any
 
 from msgspec import Struct
 
@@ -9,8 +9,6 @@ from cxreval.domain.errors import InputError
 from cxreval.domain.references import PatientContext
 from cxreval.files.values import parse_age, parse_reference, parse_sex
 from cxreval.workspace.texts import Pair
-
-T = TypeVar("T")
 
 
 class Reports(Struct, frozen=True, kw_only=True, forbid_unknown_fields=True):
@@ -25,7 +23,7 @@ class Reports(Struct, frozen=True, kw_only=True, forbid_unknown_fields=True):
         context = PatientContext(age, sex, self.indication or "")
         return Pair(self._parsed("reference", parse_reference), self.candidate, context)
 
-    def _parsed(self, field: str, parse: Callable[[object], T]) -> T:
+    def _parsed[T](self, field: str, parse: Callable[[object], T]) -> T:
         try:
             return parse(getattr(self, field))
         except InputError as error:

@@ -5,14 +5,12 @@ from collections.abc import Collection, Mapping
 from contextlib import suppress
 from dataclasses import dataclass
 from pathlib import Path
-from typing import Any, TypeVar
+from typing import Any
 
 import msgspec
 
 from cxreval.domain.errors import NotFoundError, UsageError
 from cxreval.files.settings import read_toml
-
-T = TypeVar("T")
 
 FILE_NAME = "cxreval.toml"
 SECTIONS = ("models", "render", "scoring", "compliance")
@@ -32,7 +30,7 @@ class Config:
     path: Path
     tables: Mapping[str, Any]
 
-    def section(self, name: str, shape: type[T]) -> T:
+    def section[T](self, name: str, shape: type[T]) -> T:
         """`[name]` as a record. A section that is absent gives the record's defaults."""
         return self._convert(name, self.tables.get(name, {}), shape)
 
@@ -44,7 +42,7 @@ class Config:
     def model_names(self) -> tuple[str, ...]:
         return tuple(self.tables.get("models", {}))
 
-    def model(self, name: str, shape: type[T]) -> T:
+    def model[T](self, name: str, shape: type[T]) -> T:
         """`[models.name]` as a record, or as it stands if `shape` is `dict`."""
         if name not in self.model_names:
             raise NotFoundError(
@@ -65,7 +63,7 @@ class Config:
             ) from None
         return resolved
 
-    def _convert(self, name: str, table: object, shape: type[T]) -> T:
+    def _convert[T](self, name: str, table: object, shape: type[T]) -> T:
         try:
             return msgspec.convert(table, shape, strict=False)
         except msgspec.ValidationError as error:

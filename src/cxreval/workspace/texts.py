@@ -4,7 +4,6 @@ from collections.abc import Callable, Iterable, Iterator
 from functools import partial
 from itertools import islice, tee
 from pathlib import Path
-from typing import TypeVar
 
 from msgspec import Struct
 
@@ -16,9 +15,6 @@ from cxreval.files.parallel import parallel_map
 from cxreval.lexicon import load_lexicon
 from cxreval.scoring import Reader, Scorer, load_rubric
 from cxreval.workspace.home import Home
-
-_Item = TypeVar("_Item")
-_Result = TypeVar("_Result")
 
 RubricChoice = str | Path | Scorer | None
 """A built-in rubric's name, a TOML file, a ready scorer, or None for the configured rubric."""
@@ -79,14 +75,14 @@ class Texts:
             if isinstance(reading, Reading):
                 yield text, reading
 
-    def _each(
+    def _each[Item, Result](
         self,
-        work: Callable[..., _Result | InputError],
-        items: Iterable[_Item],
-        texts: Callable[[_Item], list[str]],
+        work: Callable[..., Result | InputError],
+        items: Iterable[Item],
+        texts: Callable[[Item], list[str]],
         scorer: Scorer,
         reader: str | None,
-    ) -> Iterator[_Result | InputError]:
+    ) -> Iterator[Result | InputError]:
         name = reader or self._home.config.scoring.reader or RULES
         if name == RULES:
             yield from parallel_map(work, items)

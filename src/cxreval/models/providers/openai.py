@@ -1,7 +1,7 @@
 """OpenAI's Chat Completions, which vLLM, Ollama, DashScope and many others also serve."""
 
 import re
-from typing import Annotated, Any, TypeVar
+from typing import Annotated, Any
 
 import msgspec
 from msgspec import Meta, Struct
@@ -72,10 +72,8 @@ class _Completion(Struct):
 
 _COMPLETION = msgspec.json.Decoder(_Completion)
 
-C = TypeVar("C", bound=OpenAISettings)
 
-
-class ChatCompletions(HttpProvider[C]):
+class ChatCompletions[C: OpenAISettings](HttpProvider[C]):
     @property
     def endpoint(self) -> str:
         return f"{self.base_url.removesuffix('/chat/completions')}/chat/completions"

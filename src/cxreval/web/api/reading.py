@@ -1,7 +1,7 @@
 """`score`, `extract` and `check` as a service. Nothing that is sent is stored."""
 
 from collections.abc import Iterable, Iterator, Sequence
-from typing import Annotated, TypeVar
+from typing import Annotated
 
 from fastapi import Depends
 from msgspec import Meta, Struct
@@ -16,8 +16,6 @@ from cxreval.web.inputs import JsonBody
 from cxreval.web.texts import Reports, or_raise
 from cxreval.workspace import Workspace
 from cxreval.workspace.texts import Pair
-
-T = TypeVar("T")
 
 router = record_router("Texts")
 
