@@ -1,0 +1,47 @@
+import re
+
+import pytest
+
+import cxreval
+from tests.support.reports import word_salads, written
+
+MIRROR = {"left": "right", "right": "left", "左": "右", "右": "左"}
+# These name a side that the heart, or usage, fixes.
+ASYMMETRIC = re.compile(
+    r"[左右]心|[左右][房室位旋向]|[左右]下肺动脉|左右|心后|心影后|舌|ventric|atri|lingul|retrocardiac"
+    r"|behind the heart|heart|arch|\b[rl][uml][lz]\b|\b[rl]t?\b|all right|right away",
+    re.IGNORECASE,
+)
+
+
+def test_spans_are_valid_whatever_the_text():
+    facts = 0
+    for text in [*(row["text"] for row in written()), *word_salads(seed=1, count=3000)]:
+        reading = cxreval.extract(text)
+        facts += len(reading.facts)
+        for start, end in (*(fact.span for fact in reading.facts), *reading.unread):
+            assert 0 <= start < end <= len(text), text
+    assert facts > 3000
+
+
+def test_swapping_left_and_right_swaps_the_facts():
+    texts = [row["text"].lower() for row in written() if not ASYMMETRIC.search(row["text"])]
+    assert len(texts) > 80
+    for text in texts:
+        mirrored = re.sub(r"\bleft\b|\bright\b|左|右", lambda word: MIRROR[word[0]], text)
+        expected = [
+            (fact.concept, fact.assertion, MIRROR.get(fact.side, fact.side))
+            for fact in cxreval.extract(text).facts
+        ]
+        assert [
+            (f.concept, f.assertion, f.side) for f in cxreval.extract(mirrored).facts
+        ] == expected
+
+
+@pytest.mark.parametrize("change", [str.upper, lambda text: text.replace("\n", "\r\n")])
+def test_case_and_line_ends_change_no_finding(change):
+    def found(text):
+        return {(f.concept, f.assertion, f.side) for f in cxreval.extract(text).facts}
+
+    for row in written():
+        assert found(change(row["text"])) == found(row["text"]), row["id"]
