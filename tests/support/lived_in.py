@@ -50,7 +50,7 @@ def live_in(workspace, folder):
         workspace.review.decide(run, CASES[0], Decision(note=NOTE), corrected)
         workspace.review.decide(run, "c0", Decision(cause=Cause.MODEL))
         workspace.runs.rescore(run)
-        workspace.regression.promote(run)
+        workspace.regression.promote(run, reviewed=True)
         workspace.probes.variants(run, [Variant.BLUR])
         workspace.probes.controls(run)
     workspace.analysis.summary(run)
