@@ -43,7 +43,7 @@ def item_row(item: ReviewItem) -> dict[str, object]:
         "total": answer.score.total,
         "errors": answer.score.errors,
         "verdicts": answer.score.verdicts,
-        "flags": answer.flags,
+        "flags": item.flags,
         "reviews": item.reviews,
     }
 
@@ -56,7 +56,7 @@ def show_item(out: Console, item: ReviewItem) -> None:
     for number, verdict in enumerate(answer.score.verdicts, 1):
         verdicts.add_row(str(number), _finding(verdict), verdict.priority, verdict.kind)
     flags = new_table("Flags", ["N", "Kind", "Words", "Why"])
-    for number, flag in enumerate(answer.flags, 1):
+    for number, flag in enumerate(item.flags, 1):
         words = answer.text[slice(*flag.span)]
         flags.add_row(str(number), flag.kind, plain(words), plain(flag.reason))
     for table in (verdicts, flags):
@@ -65,6 +65,7 @@ def show_item(out: Console, item: ReviewItem) -> None:
     if item.current and item.current.reference != item.case.reference:
         out.print(plain(f"\nIn {item.dataset.label}, which the run is not yet scored against:"))
         out.print(plain(reference_text(item.current.reference)))
+        out.print(f"To correct that, decide with --based-on {item.dataset.number}.", style="dim")
     if item.reviews:
         out.print()
         show_reviews(out, item.reviews)

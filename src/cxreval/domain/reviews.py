@@ -68,6 +68,21 @@ class Review(Struct, frozen=True, kw_only=True):
     """The version of the test set that the reviewer's correction made, such as `chest@2`."""
 
 
+class Overrulings(Struct, frozen=True, kw_only=True):
+    """Where the reviews of a run's answers disagree with one scoring of it."""
+
+    added: dict[FlagKind, int]
+    """Answers with a flag of this kind from a reviewer, and none from the machine."""
+    dismissed: dict[FlagKind, int]
+    """Answers on which every flag of this kind was dismissed."""
+    verdicts: int
+    """Overruled verdicts, which change no figure."""
+
+    def flagged(self, kind: FlagKind, by_machine: int) -> int:
+        """The answers on which a flag of this kind stands."""
+        return by_machine + self.added.get(kind, 0) - self.dismissed.get(kind, 0)
+
+
 class QueueRow(Struct, frozen=True, kw_only=True, gc=False):
     run: str
     model: str

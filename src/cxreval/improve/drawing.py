@@ -54,12 +54,16 @@ def _values(case: Case, facet: Facet, scorer: Scorer) -> Iterable[str | None]:
 
 
 def weakest(found: Weaknesses) -> Subgroup:
-    """The slice whose sensitivity lies furthest below the run's, if any does."""
+    """The slice whose sensitivity lies furthest below the run's, if any does.
+
+    A priority is passed over: it lumps together the findings that are missed and those that are not.
+    """
     overall = found.summary.metrics[Metric.SENSITIVITY]
     below = [
         (one.sensitivity.high, one.facet is Facet.CONCEPT, Subgroup(one.facet, one.value))
         for one in found.slices
-        if overall and one.value and one.sensitivity and one.sensitivity.value < overall.value
+        if one.value and one.facet is not Facet.PRIORITY
+        if overall and one.sensitivity and one.sensitivity.value < overall.value
     ]
     if not below:
         raise UsageError(

@@ -11,14 +11,15 @@ from cxreval.compliance.rules import Text
 from cxreval.compliance.sentences import sentences
 from cxreval.domain.errors import UsageError
 from cxreval.domain.facts import Span
-from cxreval.domain.flags import FlagKind
+from cxreval.domain.flags import Flag, FlagKind
 from cxreval.domain.references import Reference
-from cxreval.domain.reviews import Cause, FlagRuling, VerdictRuling
+from cxreval.domain.reviews import Cause, FlagRuling, Review, VerdictRuling
 from cxreval.domain.runs import ScoredAnswer
 from cxreval.domain.scores import Verdict, VerdictKind
 
 LONGEST_NOTE = 10_000
 
+_BY_REVIEWER = "reviewer"
 _ON_INVENTION = (VerdictKind.INVENTED, VerdictKind.MATCHED)
 _ON_FINDING = tuple(kind for kind in VerdictKind if kind is not VerdictKind.INVENTED)
 
@@ -79,16 +80,36 @@ def verdict_rulings(
     return tuple(rulings)
 
 
-def flag_rulings(decision: Decision, answer: ScoredAnswer) -> tuple[FlagRuling, ...]:
+def flags_on(answer: ScoredAnswer, reviews: Sequence[Review]) -> tuple[Flag, ...]:
+    """The machine's flags, then those that stand on a reviewer's word alone.
+
+    The next review must rule on these too, or it would drop them unseen.
+    """
+    raised = {(flag.kind, flag.span) for flag in answer.flags}
+    own = (
+        Flag(ruling.kind, ruling.span, _BY_REVIEWER, "A reviewer flagged it.")
+        for review in reviews[-1:]
+        for ruling in review.flags
+        if ruling.upheld and (ruling.kind, ruling.span) not in raised
+    )
+    return (*answer.flags, *own)
+
+
+def flag_rulings(decision: Decision, text: str, flags: Sequence[Flag]) -> tuple[FlagRuling, ...]:
     """A flag that was not dismissed is upheld."""
-    _check_numbers("flag", decision.dismissed_flags, len(answer.flags))
+    _check_numbers("flag", decision.dismissed_flags, len(flags))
     rulings = [
-        FlagRuling(flag.kind, flag.span, raised=True, upheld=number not in decision.dismissed_flags)
-        for number, flag in enumerate(answer.flags, 1)
+        FlagRuling(
+            flag.kind,
+            flag.span,
+            raised=flag.rule != _BY_REVIEWER,
+            upheld=number not in decision.dismissed_flags,
+        )
+        for number, flag in enumerate(flags, 1)
     ]
     for kind, quote in decision.added_flags:
         pattern = r"\s+".join(map(re.escape, quote.split()))
-        spans = [found.span() for found in re.finditer(pattern, answer.text)] if pattern else []
+        spans = [found.span() for found in re.finditer(pattern, text)] if pattern else []
         if not spans:
             raise UsageError(
                 f"The words flagged as {kind} are not in the answer. Copy them from it."

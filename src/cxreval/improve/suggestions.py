@@ -24,7 +24,7 @@ _Fault = tuple[str, str]
 
 _EXAMPLES = 5
 _OF_FINDINGS = {"missed": "omits", "denied": "omits", "invented": "invents"}
-_SMALLEST_LOSS = 0.005
+_SMALLEST_LOSS = 0.01
 """A deduction below this, such as for a finding expected at the age, is no fault to mend."""
 
 

@@ -9,7 +9,7 @@ from msgspec import Struct
 from cxreval.compliance.examples import Example
 from cxreval.domain.cases import Case, DatasetVersion, GoldStatus
 from cxreval.domain.errors import ConflictError, NotFoundError, UsageError
-from cxreval.domain.flags import FlagKind
+from cxreval.domain.flags import Flag, FlagKind
 from cxreval.domain.references import Reference
 from cxreval.domain.regression import guarded_name
 from cxreval.domain.reviews import Reason, Review
@@ -43,6 +43,11 @@ class ReviewItem(Struct, frozen=True, kw_only=True):
     """The case in that version, which is the one to correct."""
     reviews: tuple[Review, ...]
     """Oldest first."""
+
+    @property
+    def flags(self) -> tuple[Flag, ...]:
+        """As a decision numbers them."""
+        return rulings.flags_on(self.answer, self.reviews)
 
 
 class DraftPage(Struct, frozen=True):
@@ -108,7 +113,7 @@ class Reviews:
             take_turns(connection, "datasets")
             item, reply_key = self._item(connection, run, case, repeat)
             _check_seen(item, decision)
-            flags = rulings.flag_rulings(decision, item.answer)
+            flags = rulings.flag_rulings(decision, item.answer.text, item.flags)
             review = Review(
                 case=case,
                 revision=decision.revision + 1,
@@ -195,7 +200,7 @@ class Reviews:
         return DraftPage(version, tuple(cases[case] for case in wanted), len(ids), offset)
 
     def approve(self, dataset: str, cases: Mapping[str, Reference | None]) -> DatasetVersion:
-        """Approve each case with its corrected reference, or with None as it stands.
+        """Approve each draft with its corrected reference, or with None as it stands.
 
         `dataset` names the version that the reviewer saw, such as `chest@2`.
         """
@@ -203,7 +208,11 @@ class Reviews:
             raise UsageError("Choose the cases to approve.")
         with self._home.database.write() as connection:
             take_turns(connection, "datasets")
-            return self._revise(connection, datasets.find_version(connection, dataset), cases)
+            seen = datasets.find_version(connection, dataset)
+            newest = datasets.find_version(connection, seen.name)
+            for case in datasets.get_cases(connection, newest.id, cases).values():
+                _check_draft(case, newest)
+            return self._revise(connection, seen, cases)
 
     def _item(
         self, connection: sa.Connection, name: str, case: str, repeat: int
@@ -287,6 +296,15 @@ class Reviews:
 def _thresholds(connection: sa.Connection, scoring: Scoring) -> ReviewRules:
     kind = versions.VersionKind.RUBRIC
     return versions.load(connection, kind, scoring.rubric_version, _Thresholds).review
+
+
+def _check_draft(case: Case, version: DatasetVersion) -> None:
+    if case.gold_status is GoldStatus.APPROVED:
+        raise ConflictError(
+            f"Case {case.id} is approved already in {version.label}, so nothing was saved."
+        )
+    if case.gold_status is not GoldStatus.DRAFT:
+        raise UsageError(f"Case {case.id} has no draft gold. See `cxreval review drafts`.")
 
 
 def _check_seen(item: ReviewItem, decision: Decision) -> None:

@@ -97,6 +97,13 @@ def decide(
     revision: Annotated[
         int, typer.Option(min=0, help="The review that this one replaces, as `show` numbers it.")
     ] = 0,
+    based_on: Annotated[
+        int | None,
+        typer.Option(
+            min=1,
+            help="The test set's version that you correct. By default, the one scored against.",
+        ),
+    ] = None,
     repeat: Repeat = 0,
     as_json: JsonOption = False,
 ) -> None:
@@ -114,7 +121,7 @@ def decide(
     )
     given = _reference(reference, reference_file)
     with Workspace() as workspace:
-        correction = None if given is None else Correction(given)
+        correction = None if given is None else Correction(given, based_on)
         review = workspace.review.decide(run, case, decision, correction, repeat)
         tell(f"Saved review {review.revision} of {case}, with the cause: {review.cause}.")
         if review.corrected:
