@@ -37,7 +37,7 @@ Left basal atelectasis or scarring. => ?atelectasis left, ?scarring left
 右下肺斑片影，考虑肺炎。 => ?pneumonia right, opacity right
 右下肺斑片影，符合肺炎。 => opacity right, pneumonia right
 No opacity to suggest pneumonia. => -opacity, -pneumonia
-Right lower lobe opacity without effusion. => -effusion, opacity right
+Right lower lobe opacity without effusion. => -effusion right, opacity right
 The left basal mass is not seen on the lateral view. => mass left
 """
 
@@ -99,7 +99,7 @@ def test_findings_and_their_sides(text, expected):
         ("右下肺野实变。", "regions", ("lower_zone",)),
         ("左侧第4-6肋骨骨折。", "regions", ("rib_4", "rib_5", "rib_6")),
         ("A 2.1 x 3.4 cm mass.", "size_mm", 34),
-        ("左侧气胸，肺压缩约60%。", "severity", "severe"),
+        ("左肺压缩约60%。", "severity", "severe"),
         ("Slightly smaller left effusion.", "change", "better"),
         ("Slightly smaller left effusion.", "severity", None),
         ("右肺炎症较前吸收。", "change", "better"),

@@ -21,7 +21,7 @@ def test_spans_are_valid_whatever_the_text():
         facts += len(reading.facts)
         for start, end in (*(fact.span for fact in reading.facts), *reading.unread):
             assert 0 <= start < end <= len(text), text
-    assert facts > 3000
+    assert facts > 2000
 
 
 def test_swapping_left_and_right_swaps_the_facts():

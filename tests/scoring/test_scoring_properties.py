@@ -7,6 +7,7 @@ import pytest
 
 from cxreval import extract, score
 from cxreval.lexicon import load_lexicon
+from cxreval.scoring import Scorer, load_rubric
 from cxreval.scoring.baselines import ALWAYS_NORMAL, list_everything
 from tests.support.reports import rows, word_salads, written
 
@@ -20,8 +21,9 @@ BY_PRIORITY = {
 
 
 def test_a_report_is_perfect_against_itself():
+    scorer = Scorer(load_rubric(), load_lexicon())
     for text in TEXTS:
-        result = score(text, text)
+        result = scorer.score(text, text)
         assert (result.total, result.errors) == (1, ()), text
 
 
@@ -46,8 +48,9 @@ def test_a_miss_costs_more_than_an_invention_of_the_same_priority():
 
 @pytest.mark.parametrize("rubric", ["clinical", "classic"])
 def test_the_deductions_add_up_whatever_the_texts(rubric):
+    scorer = Scorer(load_rubric(rubric), load_lexicon())
     for reference, answer in itertools.pairwise([*TEXTS, *word_salads(seed=2, count=1500)]):
-        result = score(reference, answer, rubric=rubric)
+        result = scorer.score(reference, answer)
         assert 0 <= result.total <= 1
         lost = sum(error.points for error in result.errors)
         assert lost == pytest.approx(1 - result.total, abs=1e-6), (reference, answer)

@@ -298,7 +298,8 @@ class Binder:
     def _is_about(self, last: Mention, phrase: Phrase, traits: Traits) -> bool:
         if any(not related(part.system, last.concept.system) for part in traits.parts):
             return False
-        if phrase.mask & r.THING and traits.placed:
+        several = any(term.role == r.THING and term.plural for term, _, _ in phrase.tokens)
+        if phrase.mask & r.THING and (traits.placed or (several and not self._same_sentence)):
             return False
         if (
             traits.side

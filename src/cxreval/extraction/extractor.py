@@ -48,6 +48,7 @@ class _Report:
         self._cleaned = Cleaned(text)
         self._text = self._cleaned.text
         self._chinese = not self._text.isascii() and bool(_HAN.search(self._text))
+        self._in_chinese: set[int] = set()
         self._binder = Binder(lexicon, self._is_plain)
         self._unread: list[Span] = []
         self._suspect: list[Span] = []
@@ -82,6 +83,8 @@ class _Report:
             for phrase in parts:
                 if phrase.assertion is not ABSENT:
                     phrase.assertion = _BY_SECTION[sentence.section]
+        if chinese:
+            self._in_chinese.add(number)
         concluding = sentence.section is _CONCLUSION
         self._binder.read(parts, mask, chinese, number, concluding)
         for phrase in parts:
@@ -112,7 +115,8 @@ class _Report:
                 phrase = mention.phrase
                 span = self._span(phrase)
             # Chinese reports give the diagnosis after its signs with no word between them.
-            if self._chinese or mention.assertion is not PRESENT or mention.phrase.mask & r.HEDGE:
+            offered = mention.assertion is not PRESENT or mention.phrase.mask & r.HEDGE
+            if offered or mention.sentence in self._in_chinese:
                 interpreting.add(len(facts))
             facts += facts_of(mention, span, self._lexicon)
         link(facts, interpreting, self._lexicon)

@@ -9,7 +9,7 @@ from cxreval.extraction.cleaning import HAN
 from cxreval.lexicon import Lexicon
 from cxreval.lexicon.compiled import GAP_MARK, STOP_MARK
 from cxreval.lexicon.entries import Section
-from cxreval.lexicon.roles import DENY, FINDING, NORMAL, SIDE, VERB
+from cxreval.lexicon.roles import COMMA, DENY, FINDING, NORMAL, SIDE, VERB
 
 _SECTION = attrgetter("section")
 _MAX_LABEL = 60
@@ -112,18 +112,22 @@ class Layout:
             if mark == ":" or mark == GAP_MARK:
                 start, section = self._inline_heading(start, match.start(), section, mark)
                 continue
-            if mark[0] == "?" and self._answered(after, end):
+            answer = self._answer(after, end) if mark[0] == "?" else None
+            if answer == [DENY]:
                 continue
-            self._add(start, after if mark[0] == "?" else after - 1, section)
+            doubted = mark[0] == "?" and answer != [VERB]
+            self._add(start, after if doubted else match.start(), section)
             start = after
             if section is Section.PREAMBLE and mark != ";" and self._runs_on(start, end):
                 section = self._lasting
         self._add(start, end, section)
 
-    def _answered(self, start: int, end: int) -> bool:
-        """As in "Pneumothorax? No."."""
-        answer = _BOUNDARY.split(self._text[start : min(end, start + _MAX_LABEL)], 1)[0]
-        return [term.role for term, _, _ in self._lexicon.terms.find(answer)] == [DENY]
+    def _answer(self, start: int, end: int) -> list[int]:
+        """The roles of the words after a question, as in "Pneumothorax? No."."""
+        words = self._text[start : min(end, start + _MAX_LABEL)]
+        answer = _BOUNDARY.split(words, maxsplit=1)[0]
+        roles = [term.role for term, _, _ in self._lexicon.terms.find(answer)]
+        return roles[:1] if roles[:2] == [VERB, COMMA] else roles
 
     def _runs_on(self, start: int, end: int) -> bool:
         """Whether the report itself follows a history on its line, with no heading of its own."""
@@ -190,9 +194,9 @@ class Layout:
         return section
 
     def _add(self, start: int, end: int, section: Section) -> None:
-        if end <= start + 1 or section in _SILENT:
+        if section in _SILENT or (end - start < 5 and not _LETTER.search(self._text, start, end)):
             return
         if bullet := _BULLET.match(self._text, start, end):
             start = bullet.end()
-        if end > start + 1:
+        if end > start:
             self.sentences.append(Sentence(start, end, section, False, self._labelled))

@@ -5,7 +5,7 @@ from collections.abc import Iterable
 from msgspec.structs import replace
 
 from cxreval.domain.facts import Fact, Side
-from cxreval.extraction.scope import ABSENT
+from cxreval.extraction.scope import ABSENT, PRESENT
 from cxreval.extraction.sharing import UNSIDED
 from cxreval.lexicon import Lexicon
 from cxreval.lexicon.entries import CHEST, Concept, Laterality, System
@@ -34,10 +34,13 @@ def link(facts: list[Fact], interpreting: set[int], lexicon: Lexicon) -> None:
         if fact.side is None and concept.laterality not in UNSIDED:
             own = [facts[n] for n in signs] if tied or concept.system is System.LUNG else []
             before, after = [facts[n] for n in earlier], [facts[n] for n in later]
-            side = _from_before(fact, own, before) or _from_signs_after(concept, at, after, lexicon)
+            side = _from_before(fact, own, before, lexicon)
+            side = side or _from_signs_after(concept, at, after, lexicon)
             if not side and index in interpreting:
                 side = _from_last(concept, before, lexicon)
             fact = replace(fact, side=side) if side else fact
+        elif fact.side and index in interpreting:
+            _lend_side(fact, signs, facts, lexicon)
         facts[index] = fact
 
 
@@ -51,13 +54,35 @@ def _signs(fact: Fact, facts: list[Fact], earlier: list[int], lexicon: Lexicon) 
     return found
 
 
-def _from_before(fact: Fact, signs: list[Fact], before: list[Fact]) -> Side | None:
-    """The side of its signs, or of its own earlier mention."""
-    return (
-        _side_of(sign for sign in signs if sign.sentence == fact.sentence)
-        or _side_of(other for other in before if other.concept == fact.concept)
-        or _side_of(signs)
-    )
+def _from_before(
+    fact: Fact, signs: list[Fact], before: list[Fact], lexicon: Lexicon
+) -> Side | None:
+    """The side of the signs beside it, or of its own earlier mention, or of any of its signs."""
+    if side := _side_of(sign for sign in signs if sign.sentence == fact.sentence):
+        return side
+    just_said = signs and signs[-1] is before[-1] and signs[-1].in_conclusion == fact.in_conclusion
+    if just_said and fact.assertion is not PRESENT and not fact.regions:
+        side = _side_of(sign for sign in signs if sign.sentence == signs[-1].sentence)
+    own = [other for other in before if other.concept == fact.concept]
+    return side or _side_there(fact, own, lexicon) or _side_there(fact, signs, lexicon)
+
+
+def _side_there(fact: Fact, others: list[Fact], lexicon: Lexicon) -> Side | None:
+    """Of the others that lie where it does, if any do."""
+    place = {*fact.regions}
+    for key, region in lexicon.regions.items() if place else ():
+        if key in fact.regions or not {*region.same}.isdisjoint(fact.regions):
+            place.update((key, *region.same) if key in fact.regions else (key,))
+    return _side_of(f for f in others if not place.isdisjoint(f.regions)) or _side_of(others)
+
+
+def _lend_side(diagnosis: Fact, signs: list[int], facts: list[Fact], lexicon: Lexicon) -> None:
+    """As in "blunting, in keeping with a left effusion"."""
+    for index in signs:
+        sign = facts[index]
+        sided = lexicon.concepts[sign.concept].laterality not in UNSIDED
+        if sided and sign.side is None and sign.sentence == diagnosis.sentence:
+            facts[index] = replace(sign, side=diagnosis.side)
 
 
 def _from_signs_after(

@@ -32,11 +32,21 @@ def share(mentions: list[Mention], chinese: bool, lexicon: Lexicon) -> None:
     for after, mention in pairwise(reversed(stated)):
         _from_later(mention, after)
     before = None
-    for mention in stated:
+    for at, mention in enumerate(stated):
         if before is not None:
-            _from_earlier(mention, before, chinese)
+            listed = at + 1 < len(stated) and bool(stated[at + 1].phrase.joint & r.AND)
+            placed = mention.traits.placed
+            _from_earlier(mention, before, chinese, listed)
+            if at > 1 and not placed and mention.traits.side and _twins(stated[at - 2], before):
+                mention.traits.side = Side.BILATERAL
         if mention.concept.laterality is not Laterality.MIDLINE or mention.traits.change:
             before = mention
+
+
+def _twins(one: Mention, other: Mention) -> bool:
+    """As in "right middle lobe and lingular opacities"."""
+    sides = {one.traits.side, other.traits.side}
+    return one.phrase is other.phrase and sides == {Side.LEFT, Side.RIGHT}
 
 
 def limit_denials(mentions: list[Mention], phrases: list[Phrase]) -> None:
@@ -113,11 +123,17 @@ def _ends_list(mention: Mention) -> bool:
     return place_trails(mention.phrase) or not mention.phrase.mask & PLACE
 
 
-def _from_earlier(mention: Mention, before: Mention, chinese: bool) -> None:
+def _from_earlier(mention: Mention, before: Mention, chinese: bool, listed: bool) -> None:
+    """`listed` says that an "and" follows, so that a comma here may be a list's."""
     traits, earlier, joint = mention.traits, before.traits, mention.phrase.joint
+    bare = not mention.phrase.mask & (r.VERB | r.SEVERITY | r.DESCRIPTOR | r.CHANGE)
+    if joint == r.COMMA and listed and bare and not (chinese or place_trails(before.phrase)):
+        joint = r.LIST
     if joint & _SAME_LIST or (joint == r.COMMA and not chinese):
         _share_change(mention, before)
-    if mention.concept.laterality in UNSIDED or not _stays_in_place(mention, before, chinese):
+    if mention.concept.laterality in UNSIDED:
+        return
+    if not _stays_in_place(mention, before, joint, chinese):
         return
     same_place = not traits.placed and related(mention.concept.system, before.concept.system)
     if same_place and (
@@ -145,10 +161,9 @@ def _share_change(mention: Mention, before: Mention) -> None:
         mention.traits.change = before.traits.change
 
 
-def _stays_in_place(mention: Mention, before: Mention, chinese: bool) -> bool:
+def _stays_in_place(mention: Mention, before: Mention, joint: int, chinese: bool) -> bool:
     """Whether a finding that gives no side is on the side of the one before it."""
     phrase = mention.phrase
-    joint = phrase.joint
     if phrase is before.phrase or (phrase.mask & r.HEDGE and not joint & r.BUT):
         return True
     if joint & r.BUT:

@@ -118,10 +118,13 @@ class Matcher:
             return False
         if option.truth.concept.category is Category.OTHER:
             return True
-        return (
-            option.likeness >= self._credits.sibling
-            and option.truth.concept.category is not Category.DEVICE
-        )
+        if option.truth.concept.category is Category.DEVICE:
+            return False
+        # The reference has this diagnosis too, and did not take it for the cause of this sign.
+        signs = self._likeness.signs
+        own = [name for name in option.said.names if option.truth.concept.id not in signs[name]]
+        earned = [self._likeness.credits[name] for name in option.truth.diagnoses]
+        return any(row.get(name, 0.0) >= self._credits.sibling for row in earned for name in own)
 
     def _supports(self, option: Match) -> bool:
         """Whether the reference accounts for a finding that another one matched better."""
