@@ -19,7 +19,7 @@ class Role(StrEnum):
     REVIEWER = "reviewer"
     """Also reviews cases and corrects gold."""
     ADMIN = "admin"
-    """Also starts and stops runs, manages accounts, erases patients and reads the audit trail."""
+    """Also starts and stops runs, manages accounts and reads the audit trail."""
 
     def covers(self, other: Role) -> bool:
         order = list(Role)

@@ -4,15 +4,16 @@ from collections.abc import Sequence
 from importlib.metadata import version
 
 from fastapi import FastAPI
-from fastapi.middleware.trustedhost import TrustedHostMiddleware
 from fastapi.routing import iter_route_contexts
 
+from cxreval.web import monitoring
 from cxreval.web.access import rule_of
 from cxreval.web.api import catalogue, downloads, reading, results, reviewing, running
 from cxreval.web.failures import handle_failures
-from cxreval.web.guards import SameOrigin
+from cxreval.web.guards import OwnNames, SameOrigin
 from cxreval.web.inputs import LARGEST_BODY
 from cxreval.web.pages import (
+    accounts,
     assets,
     cases,
     comparison,
@@ -25,8 +26,6 @@ from cxreval.web.pages import (
 )
 from cxreval.web.site import Site
 
-LOOPBACK = ("127.0.0.1", "localhost", "[::1]")
-
 _PAGES = (
     assets.router,
     entrance.router,
@@ -37,6 +36,8 @@ _PAGES = (
     improving.router,
     scoring.router,
     manual.router,
+    accounts.router,
+    monitoring.router,
 )
 _API = (
     catalogue.router,
@@ -49,7 +50,7 @@ _API = (
 
 
 def create_app(site: Site, hosts: Sequence[str] = ()) -> FastAPI:
-    """`hosts` are the names, besides loopback's, by which the server may be called."""
+    """`hosts` are the names, besides localhost, by which the server may be called."""
     app = FastAPI(
         title="cxreval",
         version=version("cxreval"),
@@ -65,8 +66,10 @@ def create_app(site: Site, hosts: Sequence[str] = ()) -> FastAPI:
         app.include_router(router, prefix="/api")
     for route in iter_route_contexts(app.routes):
         if rule_of(route) is None:
-            raise TypeError(f"{route.path} names no rule from cxreval.web.access.")
+            raise TypeError(f"{route.path} names no rule from cxreval.web import monitoring
+from cxreval.web.access.")
     handle_failures(app)
-    app.add_middleware(TrustedHostMiddleware, allowed_hosts=[*LOOPBACK, *hosts], www_redirect=False)
+    app.add_middleware(OwnNames, hosts)
     app.add_middleware(SameOrigin)
+    app.add_middleware(monitoring.Timed)
     return app

@@ -1,5 +1,8 @@
 """What keeps other web sites out: of the server, and of its pages."""
 
+import ipaddress
+import re
+from collections.abc import Iterable
 from http import HTTPStatus
 
 from starlette.datastructures import Headers, MutableHeaders
@@ -19,6 +22,30 @@ _HEADERS = {
     # Films and reports must not stay in the cache of a shared PC.
     "Cache-Control": "no-store",
 }
+_PORT = re.compile(r":\d*\Z")
+
+
+class OwnNames:
+    """Answers to IP addresses and to `names`. Another site's name can be made to point here."""
+
+    def __init__(self, app: ASGIApp, names: Iterable[str]) -> None:
+        self._app = app
+        self._names = {"localhost", *map(str.lower, names)}
+
+    async def __call__(self, scope: Scope, receive: Receive, send: Send) -> None:
+        app = self._app
+        if scope["type"] == "http" and not self._knows(Headers(scope=scope).get("host", "")):
+            refusal = {"detail": "The server has another name. Start it with --allow-host NAME."}
+            app = JSONResponse(refusal, HTTPStatus.BAD_REQUEST)
+        await app(scope, receive, send)
+
+    def _knows(self, header: str) -> bool:
+        host = _PORT.sub("", header.lower())
+        try:
+            ipaddress.ip_address(host.strip("[]"))
+        except ValueError:
+            return host in self._names
+        return True
 
 
 class SameOrigin:

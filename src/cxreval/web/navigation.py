@@ -20,4 +20,5 @@ SECTIONS = (
     Section("review.title", "/review"),
     Section("common.score", "/score"),
     Section("common.api", "/api/docs"),
+    Section("accounts.admin", "/accounts", Role.ADMIN),
 )

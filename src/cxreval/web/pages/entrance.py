@@ -1,14 +1,16 @@
-"""Getting in, and choosing a language."""
+"""Getting in and out, and choosing a language."""
 
+import math
 from http import HTTPStatus
 from typing import Annotated
 
 from fastapi import APIRouter, Form, Query, Response
 
 from cxreval.analysis.names import Language
-from cxreval.web.access import PUBLIC, cookie_name
+from cxreval.domain.accounts import SignInError, ThrottledError
+from cxreval.web.access import PUBLIC, address_of, cookie_name
 from cxreval.web.guards import local_path
-from cxreval.web.rendering import ThisPage, redirect
+from cxreval.web.rendering import Page, ThisPage, redirect
 from cxreval.web.wording import LANGUAGE_COOKIE
 
 router = APIRouter()
@@ -16,21 +18,50 @@ router = APIRouter()
 _YEAR_S = 365 * 24 * 3600
 
 Next = Annotated[str, Query(alias="next")]
+Typed = Annotated[str, Form()]
 
 
 @router.get("/login", dependencies=PUBLIC)
 def login_page(page: ThisPage, target: Next = "/") -> Response:
     """The printed link carries the token in its fragment, which no server or proxy ever logs."""
-    return page.render("login.html", target=target, refused=False)
+    return _form(page, target)
 
 
 @router.post("/login", dependencies=PUBLIC)
-def login(page: ThisPage, token: Annotated[str, Form()] = "", target: Next = "/") -> Response:
-    if not page.site.accepts(token.strip()):
-        return page.render("login.html", HTTPStatus.UNAUTHORIZED, target=target, refused=True)
+def login(
+    page: ThisPage, token: Typed = "", name: Typed = "", password: Typed = "", target: Next = "/"
+) -> Response:
+    workspace, request = page.site.workspace, page.request
+    if workspace.accounts.exist():
+        try:
+            secret = workspace.sign_in.with_password(name, password, address_of(request))
+        except ThrottledError as error:
+            wait = page.text("entrance.throttled", minutes=math.ceil(error.wait_s / 60))
+            refusal = _form(page, target, HTTPStatus.TOO_MANY_REQUESTS, wait)
+            refusal.headers["Retry-After"] = str(error.wait_s)
+            return refusal
+        except SignInError:
+            return _form(page, target, HTTPStatus.UNAUTHORIZED, page.text("entrance.wrong"))
+    elif not page.site.accepts(secret := token.strip()):
+        return _form(page, target, HTTPStatus.UNAUTHORIZED, page.text("entrance.refused"))
     response = redirect(local_path(target))
-    secure = page.request.url.scheme == "https"
-    response.set_cookie(cookie_name(page.request), token.strip(), httponly=True, secure=secure)
+    secure = request.url.scheme == "https"
+    response.set_cookie(cookie_name(request), secret, httponly=True, secure=secure)
+    return response
+
+
+def _form(page: Page, target: str, status: int = HTTPStatus.OK, refusal: str = "") -> Response:
+    by_name = page.site.workspace.accounts.exist()
+    return page.render("login.html", status, target=target, by_name=by_name, refusal=refusal)
+
+
+@router.post("/logout", dependencies=PUBLIC)
+def logout(page: ThisPage) -> Response:
+    cookie = cookie_name(page.request)
+    if secret := page.request.cookies.get(cookie):
+        page.site.workspace.sign_in.sign_out(secret)
+    response = redirect("/login")
+    response.delete_cookie(cookie)
     return response
 
 
