@@ -66,8 +66,7 @@ def create_app(site: Site, hosts: Sequence[str] = ()) -> FastAPI:
         app.include_router(router, prefix="/api")
     for route in iter_route_contexts(app.routes):
         if rule_of(route) is None:
-            raise TypeError(f"{route.path} names no rule from cxreval.web import monitoring
-from cxreval.web.access.")
+            raise TypeError(f"{route.path} names no rule from cxreval.web.access.")
     handle_failures(app)
     app.add_middleware(OwnNames, hosts)
     app.add_middleware(SameOrigin)
