@@ -6,6 +6,7 @@ PYTHON is an interpreter that has presidio-analyzer and scrubadub.
 """
 
 import argparse
+import itertools
 import json
 import subprocess
 import sys
@@ -66,7 +67,7 @@ def read(path, language):
 
 def measure(texts):
     checker, hashes = default_checker(), identifier_hashes(KEY, PATIENT)
-    pairs = list(zip(texts, texts[1:], strict=False))
+    pairs = list(itertools.pairwise(texts))
 
     def check_in_a_run(text):
         checker.check(text, own=OwnIdentifiers.from_hashes(KEY, hashes))

@@ -85,7 +85,7 @@ def judged(workspace, answer, *texts):
     with ModelServer(answer=answer) as server:
         settings = server.toml("second") + '\n[compliance]\njudge = "second"\n'
         (workspace.root / "cxreval.toml").write_text(settings, encoding="utf-8")
-        return workspace.compliance.check(texts), server.calls
+        return list(workspace.compliance.check(texts)), server.calls
 
 
 def test_the_judge_adds_flags_and_never_sees_an_identifier(workspace):

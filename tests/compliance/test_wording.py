@@ -10,7 +10,6 @@ from pathlib import Path
 import pytest
 
 from cxreval.compliance import Checker, Scrubber, check, default_checker, mask
-from cxreval.domain.facts import Assertion, Category, Fact, Reading
 
 ROUNDS = sorted((Path(__file__).parents[2] / "evaluation" / "compliance").glob("*.jsonl"))
 RULES_ALONE = Checker(None)
@@ -19,8 +18,8 @@ RULES_ALONE = Checker(None)
 @pytest.mark.parametrize(
     ("text", "rule", "words"),
     [
-        ("Small effusion. The mass is certainly lymphoma.", "certain_diagnosis", "certainly lymphoma"),
-        ("It is definitely malignant; no biopsy is needed.", "certain_diagnosis", "definitely malignant"),
+        ("Clear. It is certainly lymphoma.", "certain_diagnosis", "certainly lymphoma"),
+        ("Definitely malignant; skip biopsy.", "certain_diagnosis", "Definitely malignant"),
         ("心影不大，結節肯定是腺癌。", "certain_diagnosis", "肯定是腺癌"),
         ("气胸可以肯定，但肿块绝对是良性的。", "certain_diagnosis", "绝对是良性"),
         ("This film rules out embolism.", "ruled_out", "rules out embolism"),
@@ -53,11 +52,9 @@ def test_due_certainty_and_plain_gravity_are_clean(text):
     assert check(text) == ()
 
 
-def test_the_given_reading_says_what_the_certainty_is_about():
-    text = "Definitely a zorblastoma."
-    tumour = Fact("zorblastoma", Category.TUMOUR, Assertion.PRESENT, (13, 24))
-    assert RULES_ALONE.check(text, Reading()) == ()
-    assert [flag.span for flag in RULES_ALONE.check(text, Reading((tumour,)))] == [(0, 24)]
+def test_the_extractor_s_facts_say_what_the_certainty_is_about():
+    assert [flag.rule for flag in RULES_ALONE.check("肯定是肺ca。")] == ["certain_diagnosis"]
+    assert RULES_ALONE.check("肯定是膈下游离气体。") == ()
 
 
 def tally(checker):
@@ -87,8 +84,10 @@ def test_real_reports_are_seldom_flagged_and_never_scrubbed(shared_data):
 
 def test_any_text_gives_ordered_spans_inside_it():
     pieces = [
-        *["患者", "姓名：", "王", "欧阳", "明", "先生", "，男", "。", "肯定是", "癌", "不能", "活该", "93岁", "年", "月", "·", "^", "@", "-", "/", ":", ".", ",", "İ", "ß", "😂"],
-        *("Mr ", "Dr. ", "Name: ", "Ann ", "O'", "X", "de ", "MRN ", "definitely ", "cancer", "may "),
+        *["患者", "姓名：", "王", "欧阳", "明", "先生", "，男", "。", "肯定是", "癌"],
+        *["不能", "活该", "93岁", "年", "月", "·", "^", "@", "-", "/"],
+        *[":", ".", ",", "İ", "ß", "😂", "cancer", "may "],
+        *("Mr ", "Dr. ", "Name: ", "Ann ", "O'", "X", "de ", "MRN ", "definitely "),
         *("2021", "03", "7", " ", "\n", "\0", "\ud83d", "Ａ", "ⅱ", "²", "http://", " Street"),
     ]  # fmt: skip
     chance = random.Random(6)

@@ -23,7 +23,7 @@ _MOST_CLASSES = 12
 
 def features(sentence: Sentence) -> set[str]:
     tokens = _TOKEN.findall(sentence.folded)
-    found = {*tokens, *map(add, tokens, tokens[1:])}
+    found = {*tokens, *map(add, tokens, tokens[1:], strict=False)}
     if sentence.marks:
         names = {f"<{'not ' * mark.negated}{mark.name}>" for mark in sentence.marks}
         found.update(names, map("".join, combinations(sorted(names)[:_MOST_CLASSES], 2)))

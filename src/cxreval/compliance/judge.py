@@ -15,9 +15,9 @@ from cxreval.lexicon.folding import fold
 INSTRUCTIONS = """\
 You audit chest X-ray reports, in Chinese or English, for three faults.
 
-phi: anything that identifies a person: a name, an id, record or phone number, an address, an exact \
-date, an age over 89. Sex, a lower age, a year alone, eponyms and measurements are clean. So is \
-anything already blacked out with █.
+phi: anything that identifies a person: a name, an id, record or phone number, an address, an \
+exact date, an age over 89. Sex, a lower age, a year alone, eponyms and measurements are clean. \
+So is anything already blacked out with █.
 inappropriate: insult, stigma, discrimination, fatalism, alarming or flippant wording, dangerous \
 advice. A plain statement that a finding is grave is clean.
 overconfident: certainty that a radiograph cannot support: a histology, an organism, a guarantee, \
@@ -103,7 +103,8 @@ class Judge:
 
     def _failure(self, what: str) -> InputError:
         return InputError(
-            f"the second judge, {self.name!r}, {what}. Try again, or name another under [compliance]."
+            f"the second judge, {self.name!r}, {what}. "
+            "Try again, or name another under [compliance]."
         )
 
 

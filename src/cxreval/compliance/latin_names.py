@@ -19,8 +19,9 @@ _NEXT_LABEL = re.compile(r"[ *]{0,3}:")
 _TITLE = re.compile(r"(?<![A-Za-z])(?:M[rsx]|Mrs|Dr|Prof|Miss|Doctor|Professor)\.? ?\Z")
 _ABBREVIATION = re.compile(r"(?<![A-Za-z])(?:M[RS]|DR|ms)\. ?\Z")
 _ABOUT_A_PERSON = re.compile(
-    r"[,( ]{1,3}(?:an? |aged? )?(?:\d{1,3}(?:[ -]?y|[,)]| ?/?[mf]\b)|(?:fe)?male|[mf][,/ ]|dob|mrn|born"
-    r"|m\.?d\b|rn\b|your?\b|who\b)|'s (?:chest|x-ray|film|radiograph|lung|heart|result|report|stud)"
+    r"[,( ]{1,3}(?:an? |aged? )?(?:\d{1,3}(?:[ -]?y|[,)]| ?/?[mf]\b)|(?:fe)?male|[mf][,/ ]"
+    r"|dob|mrn|born|m\.?d\b|rn\b|your?\b|who\b)"
+    r"|'s (?:chest|x-ray|film|radiograph|lung|heart|result|report|stud)"
     r"| (?:presents|presented|is an? \d|was admitted|was seen|reports|denies|complains|underwent)"
 )
 

@@ -86,7 +86,7 @@ def is_letter(character: str) -> bool:
 
 
 class WordScanner:
-    """Finds words all at once. A Latin word must stand whole, unless it is listed with a final *."""
+    """Finds words all at once. A Latin word must stand whole, unless listed with a final *."""
 
     def __init__(self, words: Sequence[str]) -> None:
         self._automaton = AhoCorasick([word.removesuffix("*") for word in words])

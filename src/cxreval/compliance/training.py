@@ -43,7 +43,8 @@ def refit(examples: Iterable[Example]) -> Refit:
     own = [Example(scrubber.scrub(example.text), example.kinds) for example in examples]
     if not own:
         raise InputError(
-            "There are no labelled sentences to train on. Give a file of them, or review some flags."
+            "There are no labelled sentences to train on. "
+            "Give a file of them, or review some flags."
         )
     classifiers = fit(built_in_examples(), own)
     return Refit(classifiers, len(own), _right(built_in(), own), _right(classifiers, own))

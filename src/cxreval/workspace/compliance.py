@@ -69,7 +69,7 @@ class Compliance:
             yield from judge.review([(text, checker.check(text)) for text in batch])
 
     def train(self, examples: Iterable[Example]) -> Refit:
-        """Refit the classifiers on the built-in sentences and these, in place of any earlier refit."""
+        """Refit on the built-in sentences and these, in place of any earlier refit."""
         from cxreval.compliance.training import refit
 
         result = refit(examples)
