@@ -169,7 +169,8 @@ def test_any_text_comes_back_as_it_was_sent_but_for_its_masks(
     set_up(len(texts))
     workspace.runs.run("chest", "m")
     scorer = workspace.runs.scorer()
-    for text, answer in zip(texts, workspace.runs.answers("m"), strict=True):
+    for sent, answer in zip(texts, workspace.runs.answers("m"), strict=True):
+        text = sent.replace("\0", "\ufffd")
         assert answer.text == mask(text, answer.flags)
         assert answer.score.total == scorer.score(REFERENCE, text).total
 
