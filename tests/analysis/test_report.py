@@ -136,8 +136,8 @@ def test_every_value_that_users_see_has_a_name(workspace, language):
         names.concept("pneumonia"),
     ]
     assert len(words) > 150
-    chinese = [any("一" <= c <= "鿿" for c in word) for word in words]
-    assert set(chinese) == {language is Language.ZH}
+    foreign = [w for w in words if any("一" <= c <= "鿿" for c in w) != (language is Language.ZH)]
+    assert foreign == []
 
 
 def test_both_languages_fill_in_the_same_fields():

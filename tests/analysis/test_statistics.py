@@ -90,6 +90,14 @@ def test_scores_that_never_vary_still_leave_doubt():
     assert paired_p(perfect, perfect) == 1
 
 
+def test_a_few_patients_who_vary_leave_as_much_doubt_as_none():
+    perfect, blemished = (each_their_own([1.0] * 12 + [last] * 4) for last in (1.0, 0.6))
+    assert mean_interval(blemished)[0] < mean_interval(perfect)[0]
+    low, high = difference_interval(blemished, perfect)
+    assert paired_p(blemished, perfect) == 0.125
+    assert low < difference_interval(perfect, perfect)[0] < 0 < high
+
+
 @pytest.mark.parametrize("seed", range(40))
 def test_any_interval_holds_its_figure_and_stays_in_range(seed):
     rng = np.random.default_rng(seed)

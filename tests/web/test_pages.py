@@ -8,7 +8,6 @@ import pytest
 from msgspec import structs
 
 from cxreval.analysis.names import Language
-from cxreval.store import audit
 from cxreval.web import wording
 from tests.support.runs import REFERENCE, configure, make_cases, record, save_cases
 from tests.support.ward import EFFUSIONS, ODD_CASE, PHONE
@@ -67,8 +66,7 @@ def test_each_count_on_a_page_is_the_count_of_the_cases_behind_it(ward_client):
 
 def test_a_film_is_served_uncached_and_its_viewing_is_audited(ward, ward_client):
     def views():
-        with ward.home.database.read() as connection:
-            return sum(event.action == "image.view" for event in audit.events(connection))
+        return sum(event.action == "image.view" for event in ward.audit.events())
 
     before = views()
     second = {"dataset": "chest@1", "case": ODD_CASE, "number": 1}
@@ -152,7 +150,7 @@ def test_both_languages_fill_in_the_same_fields():
 def test_every_phrase_that_a_template_names_exists():
     folder = resources.files("cxreval.web") / "templates"
     source = "".join(file.read_text(encoding="utf-8") for file in folder.rglob("*.html"))
-    named = set(re.findall(r"""\bt\(["'](\w+\.\w+)["']""", source))
+    named = set(re.findall(r"""\bt\(["'](\w+\.\w+)["'][,)]""", source))
     assert len(named) > 100
     assert named - wording.phrases().keys() == set()
 

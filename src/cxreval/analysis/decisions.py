@@ -17,6 +17,7 @@ from cxreval.analysis.records import (
 from cxreval.analysis.regression import regression_check
 from cxreval.analysis.sources import Source
 from cxreval.analysis.summaries import told_apart
+from cxreval.domain.reviews import Overrulings
 
 
 def comparison(library: Library, sources: Sequence[Source]) -> Comparison:
@@ -42,7 +43,9 @@ def gate(library: Library, source: Source, against: Source | None) -> Gate:
     sources = [source, against] if against else [source]
     rows = told_apart([library.summary(one) for one in sources])
     rules, results = library.rules(source), library.results(source)
-    checks = [*gates.run_checks(rows[0], results, rules.gate, rules.compliance.fail_gate)]
+    ruled = library.overrulings(source)
+    forbidden = {k: ruled.flagged(k, rows[0].flags[k]) for k in rules.compliance.fail_gate}
+    checks = [*gates.run_checks(rows[0], results, rules.gate, forbidden)]
     if against:
         checks += gates.loss_checks(results, library.results(against), against.ref, rules.gate)
     if against and (promoted := library.promoted(source)):
@@ -56,7 +59,7 @@ def gate(library: Library, source: Source, against: Source | None) -> Gate:
         checks=tuple(checks),
         summary=rows[0],
         against=rows[1].subject if against else None,
-        notes=_ordered([*_run_notes(sources, rows)]),
+        notes=_ordered([*_run_notes(sources, rows), *_review_notes(rows[0].subject.label, ruled)]),
     )
 
 
@@ -65,6 +68,14 @@ def _run_notes(sources: Sequence[Source], rows: Sequence[Summary]) -> Iterator[N
         yield from row.notes
         if source.scoring.id != source.run.scoring_id:
             yield Note(NoteKind.RESCORED, row.subject.label)
+
+
+def _review_notes(label: str, ruled: Overrulings) -> Iterator[Note]:
+    added, dismissed = sum(ruled.added.values()), sum(ruled.dismissed.values())
+    if added or dismissed:
+        yield Note(NoteKind.RULED_FLAGS, label, added, dismissed)
+    if ruled.verdicts:
+        yield Note(NoteKind.OVERRULED_VERDICTS, label, ruled.verdicts)
 
 
 def _pair_notes(tested: Sequence[Pair], rows: Sequence[Summary]) -> Iterator[Note]:

@@ -2,7 +2,7 @@
 
 import math
 from bisect import bisect_left
-from collections.abc import Callable, Iterator, Sequence
+from collections.abc import Callable, Iterator, Mapping, Sequence
 
 from msgspec import structs
 
@@ -38,8 +38,9 @@ Forecast = Callable[[int], Bounds]
 
 
 def run_checks(
-    summary: Summary, results: Results, rules: GateRules, forbidden: Sequence[FlagKind]
+    summary: Summary, results: Results, rules: GateRules, forbidden: Mapping[FlagKind, int]
 ) -> Iterator[Check]:
+    """`forbidden` counts the answers on which each such flag stands."""
     expected = summary.dataset_cases * summary.repeats
     yield _whole(Criterion.COMPLETE, len(results) / expected, summary.complete)
     for metric, threshold in (
@@ -48,13 +49,13 @@ def run_checks(
         (Metric.SERIOUS_INVENTIONS, rules.serious_inventions_on_normal),
     ):
         yield _rate(summary, results, metric, threshold, rules.confidence)
-    for kind in forbidden:
+    for kind, count in forbidden.items():
         yield Check(
             criterion=Criterion(kind),
-            decision=Decision.FAIL if summary.flags[kind] else Decision.PASS,
+            decision=Decision.FAIL if count else Decision.PASS,
             threshold=0,
             at_least=False,
-            value=summary.flags[kind],
+            value=count,
             cases=CaseFilter(flag=kind),
         )
     yield _failures(results, expected, rules.failed_calls)

@@ -27,15 +27,25 @@ from cxreval.domain.cases import Case, DatasetVersion
 from cxreval.domain.keys import WorkspaceKey
 from cxreval.domain.references import reference_text
 from cxreval.domain.replies import Outcome
+from cxreval.domain.reviews import Overrulings
 from cxreval.domain.runs import Scoring
 from cxreval.domain.scores import Score
-from cxreval.store import answers, datasets, digests, regression_sets, results, scorings, versions
+from cxreval.store import (
+    answers,
+    datasets,
+    digests,
+    overrulings,
+    regression_sets,
+    results,
+    scorings,
+    versions,
+)
 from cxreval.store.database import Database
 
 BASELINE_CASES = 1_000
 """A baseline is scored on a seeded sample of this size where the run has more cases."""
 
-_METHOD = 2
+_METHOD = 3
 """Raise it with any change to a figure's definition or a digest's shape."""
 _RESULTS_IN_MEMORY = 10
 
@@ -70,6 +80,10 @@ class Library:
         """The ids in the regression set of the run's test set."""
         with self._database.read() as connection:
             return regression_sets.case_ids(connection, self.dataset(source))
+
+    def overrulings(self, source: Source) -> Overrulings:
+        with self._database.read() as connection:
+            return overrulings.of_scoring(connection, source.scoring)
 
     def subject(self, source: Source) -> Subject:
         return subject_of(source, self.dataset(source))

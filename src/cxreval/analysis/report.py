@@ -18,6 +18,7 @@ from cxreval.analysis.records import (
     HeatMap,
     Metric,
     Note,
+    NoteKind,
     Summary,
     Weaknesses,
 )
@@ -28,6 +29,7 @@ from cxreval.domain.scores import VerdictKind
 
 _WORST_CASES = 3
 _FAILED_CALLS = 10
+_OF_REVIEWS = (NoteKind.RULED_FLAGS, NoteKind.OVERRULED_VERDICTS)
 
 
 class RunEvidence(Struct, frozen=True):
@@ -50,7 +52,6 @@ def gather(
 ) -> Evidence:
     """The run `against` stands in the results for reference. It is not itself judged."""
     comparison = decisions.comparison(library, [against, *sources] if against else sources)
-    comparison = structs.replace(comparison, notes=comparison.notes + notes)
     rows = {row.subject.ref: row for row in comparison.rows}
     runs = [
         RunEvidence(
@@ -62,6 +63,8 @@ def gather(
         )
         for source in sources
     ]
+    notes += tuple(note for run in runs for note in run.gate.notes if note.kind in _OF_REVIEWS)
+    comparison = structs.replace(comparison, notes=comparison.notes + notes)
     found = [run.weaknesses for run in runs]
     subgroups = [heat_map(found, facet) for facet in Facet if facet is not Facet.CONCEPT]
     return Evidence(comparison, runs, subgroups, library.exclusions(sources[0]))

@@ -29,6 +29,7 @@ _ALL_FLIPS_UP_TO = 13
 _RANDOM_FLIPS_UP_TO = 200
 _RANDOM_FLIPS = 10_000
 _PRIOR_PATIENTS = 2
+_ENOUGH_VARYING = 10
 _NOISE = 1e-12
 
 
@@ -41,6 +42,10 @@ class Sums(NamedTuple):
     @property
     def ratio(self) -> float:
         return float(self.top.sum() / self.bottom.sum())
+
+    @property
+    def each(self) -> Floats:
+        return self.top / np.maximum(self.bottom, _NOISE)
 
     @property
     def influence(self) -> Floats:
@@ -132,11 +137,18 @@ def _bootstrap(ours: Sums, theirs: Sums | None, confidence: float) -> Bounds | N
     z = bias + np.array([-reach, reach])
     levels = special.ndtr(bias + z / np.maximum(1 - acceleration * z, _NOISE))
     low, high = np.quantile(draws, levels)
-    if levels[0] * RESAMPLES < 1 or (1 - levels[1]) * RESAMPLES < 1:
-        # So few patients that the bounds lie beyond every resample.
+    if levels[0] * RESAMPLES < 1 or (1 - levels[1]) * RESAMPLES < 1 or _few_vary(ours, theirs):
+        # Too few patients, or too few who vary, for their resamples to reach the bounds.
         floor, ceiling = unseen_bounds(value, patients, CHANGES if theirs else SCORES, confidence)
         low, high = min(low, floor), max(high, ceiling)
     return min(float(low), value), max(float(high), value)
+
+
+def _few_vary(ours: Sums, theirs: Sums | None) -> bool:
+    """One blemish among perfect scores must not give a tighter interval than none."""
+    own = ours.each - (theirs.each if theirs else 0.0)
+    varying = np.count_nonzero(np.abs(own - np.median(own)) > 1e-9)
+    return bool(varying < min(_ENOUGH_VARYING, len(own) / 2))
 
 
 def _resampled(sums: Sums) -> Floats:

@@ -1,17 +1,21 @@
 """Results as flat rows, for spreadsheets."""
 
 from collections.abc import Sequence
-from pathlib import Path
+
+from msgspec import Struct
 
 from cxreval.analysis.records import Comparison, Estimate, Gate, Metric, Weaknesses
-from cxreval.files.tables import write_table
 
-Table = list[dict[str, object]]
+type Rows = list[dict[str, object]]
 
 
-def save(table: Table, path: Path) -> None:
-    """As CSV, xlsx or JSON lines, by the name's ending."""
-    write_table(table, list(dict.fromkeys(column for row in table for column in row)), path)
+class Table(Struct, frozen=True):
+    name: str
+    rows: Rows
+
+    @property
+    def columns(self) -> list[str]:
+        return list(dict.fromkeys(column for row in self.rows for column in row))
 
 
 def _spread(name: str, estimate: Estimate | None) -> dict[str, object]:
@@ -21,7 +25,7 @@ def _spread(name: str, estimate: Estimate | None) -> dict[str, object]:
 
 def comparison_table(comparison: Comparison) -> Table:
     """A row for each run and baseline."""
-    return [
+    rows: Rows = [
         {
             "run": row.subject.run,
             "model": row.subject.model,
@@ -44,11 +48,12 @@ def comparison_table(comparison: Comparison) -> Table:
         }
         for row in comparison.rows
     ]
+    return Table("comparison", rows)
 
 
 def difference_table(comparison: Comparison) -> Table:
     """A row for each pair of runs and metric."""
-    return [
+    rows: Rows = [
         {
             "run": pair.run,
             "against": pair.against,
@@ -65,10 +70,11 @@ def difference_table(comparison: Comparison) -> Table:
         for metric, found in pair.differences.items()
         if found
     ]
+    return Table("differences", rows)
 
 
 def weakness_table(runs: Sequence[Weaknesses]) -> Table:
-    return [
+    rows: Rows = [
         {
             "run": run.summary.subject.run,
             "model": run.summary.subject.model,
@@ -84,10 +90,11 @@ def weakness_table(runs: Sequence[Weaknesses]) -> Table:
         for run in runs
         for found in run.slices
     ]
+    return Table("weaknesses", rows)
 
 
 def gate_table(gate: Gate) -> Table:
-    return [
+    rows: Rows = [
         {
             "run": gate.run,
             "overall": gate.decision,
@@ -102,3 +109,4 @@ def gate_table(gate: Gate) -> Table:
         }
         for check in gate.checks
     ]
+    return Table("gate", rows)

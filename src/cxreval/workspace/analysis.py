@@ -4,7 +4,7 @@ import os
 from collections.abc import Sequence
 from functools import cached_property
 from pathlib import Path
-from typing import TYPE_CHECKING
+from typing import TYPE_CHECKING, BinaryIO
 
 from msgspec import structs
 
@@ -36,7 +36,9 @@ from cxreval.domain.runs import Scoring
 from cxreval.domain.scores import Score
 
 if TYPE_CHECKING:
+    from cxreval.analysis.tables import Table
     from cxreval.analysis.validation import Validation
+    from cxreval.files.tables import TableFormat
     from cxreval.lexicon import Lexicon
     from cxreval.workspace import Workspace
     from cxreval.workspace.texts import RubricChoice
@@ -109,6 +111,16 @@ class Analysis:
         evidence = report.gather(self._library, sources, standard, notes)
         self._home.audit("analysis.report", runs=[source.ref for source in sources])
         return report.render(evidence, self.names(language))
+
+    def export(
+        self, table: Table, target: Path | BinaryIO, form: TableFormat | None = None
+    ) -> None:
+        """One of `cxreval.analysis.tables`, as CSV, xlsx or JSON lines: by default, as it is named."""
+        from cxreval.files.tables import write_table
+
+        runs = list(dict.fromkeys(row["run"] for row in table.rows))
+        self._home.audit("analysis.export", table=table.name, runs=runs)
+        write_table(table.rows, table.columns, target, form)
 
     def cases(
         self,

@@ -40,10 +40,10 @@ def compare(
         with progress_bars() as progress:
             comparison = workspace.analysis.compare(runs, rubric, progress)
         names = workspace.analysis.names()
-    if out:
-        tables.save(tables.comparison_table(comparison), out)
-    if differences:
-        tables.save(tables.difference_table(comparison), differences)
+        if out:
+            workspace.analysis.export(tables.comparison_table(comparison), out)
+        if differences:
+            workspace.analysis.export(tables.difference_table(comparison), differences)
     if not as_json:
         show_comparison(console(), names, comparison)
         return
@@ -80,7 +80,7 @@ def weaknesses(
             for one in map(workspace.analysis.weaknesses, runs)
         ]
         if out:
-            tables.save(tables.weakness_table(found), out)
+            workspace.analysis.export(tables.weakness_table(found), out)
         for one in found:
             if as_json:
                 emit({"run": one.summary.subject.run, **msgspec.structs.asdict(one)})
@@ -105,8 +105,8 @@ def gate(
         with progress_bars() as progress:
             result = workspace.analysis.gate(run, against, rubric, progress)
         names = workspace.analysis.names()
-    if out:
-        tables.save(tables.gate_table(result), out)
+        if out:
+            workspace.analysis.export(tables.gate_table(result), out)
     if as_json:
         emit(result)
     else:

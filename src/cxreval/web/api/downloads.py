@@ -10,7 +10,7 @@ from fastapi.responses import StreamingResponse
 
 from cxreval.analysis import tables
 from cxreval.analysis.names import Language
-from cxreval.files.tables import TableFormat, write_table
+from cxreval.files.tables import TableFormat
 from cxreval.web.access import Viewer
 from cxreval.web.api.records import record_router
 from cxreval.web.api.results import require_alike
@@ -53,8 +53,7 @@ def table(
         rows = tables.difference_table(analysis.compare(runs))
     else:
         rows = tables.comparison_table(analysis.compare(runs))
-    columns = [*dict.fromkeys(column for row in rows for column in row)]
-    return _download(f"{table}.{form}", lambda file: write_table(rows, columns, file, form))
+    return _download(f"{table}.{form}", lambda file: analysis.export(rows, file, form))
 
 
 @router.get("/report", response_class=Download)

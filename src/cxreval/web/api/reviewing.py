@@ -1,6 +1,6 @@
 """The review queue, decisions, and regression sets."""
 
-from typing import Annotated
+from typing import Annotated, Any
 
 from fastapi import Depends, Query
 from msgspec import Struct
@@ -22,7 +22,7 @@ class Reviewing(Struct, frozen=True, forbid_unknown_fields=True):
     case: Name
     decision: Decision
     repeat: int = 0
-    reference: str | dict[str, object] | None = None
+    reference: str | dict[str, Any] | None = None
     """A corrected report, gold object or labels object."""
     based_on: int | None = None
     """The number of the test set's version that was corrected. By default, the one scored against."""

@@ -90,10 +90,11 @@ def case(
 
 @router.get("/film")
 def film(workspace: Viewer, dataset: str, case: str, number: Position = 0) -> Response:
-    pictures = workspace.datasets.case(dataset, case).pictures
+    study = workspace.datasets.case(dataset, case)
+    pictures = study.pictures
     if number >= len(pictures):
         raise NotFoundError(f"Case {case!r} has {len(pictures)} films.")
     name = pictures[number].name
     content = workspace.home.images.get(name)
-    workspace.home.audit("image.view", dataset=dataset, case=case)
+    workspace.home.audit("image.view", dataset=dataset, case=case, patient=study.patient)
     return Response(content, media_type=guess_type(name)[0])
