@@ -68,7 +68,8 @@ def test_a_sheet_as_it_is_really_saved(workspace, tmp_path, name, options):
         data[0],
         [],
         data[1],
-        ["合计", "2"],
+        ["合计", "2", "阳性率：50%"],
+        ["科主任签字："],
         ["制表人：某某"],
     ]
     result, _ = imported(workspace, write_sheet(tmp_path / name, messy, **options))
@@ -161,6 +162,7 @@ def test_ordinary_pictures_join_by_name(workspace, tmp_path):
     ("reports", "standing"),
     [
         ([("草稿", "", "甲"), ("已审核", "", "乙")], "乙"),
+        ([("P", "", "甲"), ("C", "", "乙"), ("F", "", "丙")], "乙"),
         ([("Amended", "", "甲"), ("Final", "", "乙")], "甲"),
         ([("", "", "甲"), ("", "", "甲")], "甲"),
         ([("", "2024/3/10 9:00", "甲"), ("", "2024-03-09 17:00:00", "乙")], "甲"),
@@ -194,11 +196,11 @@ def test_other_examinations_stay_out_and_the_referrers_guess_is_not_gold(workspa
 
 
 def test_columns_that_are_not_recognised_can_be_named(workspace, tmp_path):
-    sheet = [["流水", "受检者", "描述", "来源"], ["X100200", "慕容雪", "慕容雪左侧气胸。", "急诊"]]
+    sheet = [["流水", "受检者", "正文", "来源"], ["X100200", "慕容雪", "慕容雪左侧气胸。", "急诊"]]
     source = write_sheet(tmp_path / "a.csv", sheet)
     with pytest.raises(InputError, match="--column"):
         imported(workspace, source)
-    columns = {"accession": "流水", "findings": "描述", "name": "受检者"}
+    columns = {"accession": "流水", "findings": "正文", "name": "受检者"}
     _, (case,) = imported(workspace, source, columns=columns, tags=["来源"])
     assert (case.report, case.tags) == ("检查所见：[NAME]左侧气胸。", {"来源": "急诊"})
     with pytest.raises(InputError, match="no column named '所见'"):

@@ -3,6 +3,7 @@
 import zipfile
 
 import pytest
+from pydicom import uid
 
 from cxreval.datasets.names import looks_like_name
 from cxreval.domain.errors import InputError
@@ -24,6 +25,8 @@ from tests.support.sources import HEADERS, imported, report_row, write_export, w
                 "诊断提示",
             ]
         ],
+        [["检查号码", "病人姓名", "病人性别", "年龄(岁)", "描述", "小结"]],
+        [["ACC_NBR", "PAT_NAME", "Pt Sex", "Pt. Age", "Rad findings", "Opinion"]],
         [["Acc #", "Pt Name", "Gender", "Age at Exam", "Findings Text", "Impression Text"]],
         [
             ["检查号", "患者信息", "", "", "检查所见", "诊断意见"],
@@ -38,12 +41,12 @@ def test_other_headers_give_the_same_set(workspace, tmp_path, headers):
 
 
 def test_a_column_that_was_passed_over_is_named(workspace, tmp_path):
-    sheet = [["流水", "检查所见", "报告 ID", "小结", "科室"], ["X1", "气胸。", "7", "气胸", "急诊"]]
+    sheet = [["流水", "检查所见", "报告 ID", "备注", "科室"], ["X1", "气胸。", "7", "气胸", "急诊"]]
     source = write_sheet(tmp_path / "a.csv", sheet)
     result, _ = imported(workspace, source, tags=["科室"])
     assert (result.columns.read, result.columns.unused) == (
-        ("findings",),
-        ("流水", "报告 ID", "小结"),
+        ("findings=检查所见",),
+        ("流水", "报告 ID", "备注"),
     )
     write_dicom(tmp_path / "pacs/1")
     with pytest.raises(InputError, match=r"(?s)--column accession=HEADER.*not kept: 流水"):
@@ -137,3 +140,63 @@ def test_nothing_in_an_export_is_passed_over_as_routine_by_mistake(workspace, tm
         "header-only: undecodable image",
         "inner.zip: archive that was not opened",
     ]
+
+
+def test_a_bare_diagnosis_is_the_radiologists_only_beside_the_referrers(workspace, tmp_path):
+    sheet = [["检查号", "描述", "诊断", "临床诊断"], ["A1", "左肺见结节影。", "左肺结节。", "咳嗽"]]
+    write_sheet(tmp_path / "in/a.csv", sheet)
+    _, (case,) = imported(workspace, tmp_path / "in")
+    assert case.report == "检查所见：左肺见结节影。\n诊断意见：左肺结节。"
+    source = write_sheet(tmp_path / "b.csv", [row[:3] for row in sheet])
+    with pytest.raises(InputError, match="'诊断' may be the radiologist's impression"):
+        imported(workspace, source)
+    _, (case,) = imported(workspace, source, columns={"indication": "诊断"})
+    assert (case.report, case.indication) == ("检查所见：左肺见结节影。", "左肺结节。")
+
+
+def test_a_whole_report_is_not_cut_down_to_its_findings(workspace, tmp_path):
+    sheet = [["Accession", "Findings", "Report"], ["A1", "Opacity.", "Opacity. Likely pneumonia."]]
+    _, (case,) = imported(workspace, write_sheet(tmp_path / "a.csv", sheet))
+    assert case.report == "Opacity. Likely pneumonia."
+
+
+@pytest.mark.parametrize(
+    ("headers", "cells", "years"),
+    [
+        (["年龄", "年龄单位"], [6, "月"], 0.5),
+        (["年龄", "年龄单位"], [6, ""], 6),
+        (["Age (months)"], [6], 0.5),
+        (["Age (months)"], ["6Y"], 6),
+        (["Age (at exam)"], [6], 6),
+    ],
+)
+def test_the_unit_of_an_age_may_stand_elsewhere(workspace, tmp_path, headers, cells, years):
+    sheet = [["检查号", "印象", *headers], ["A1", "正常", *cells]]
+    result, (case,) = imported(workspace, write_sheet(tmp_path / "a.xlsx", sheet))
+    assert (case.age, result.columns.unused) == (years, ())
+
+
+def test_namesakes_stay_apart(workspace, tmp_path):
+    rows = [[f"A{n}", "王伟", f"770{n}", "正常"] for n in range(2)]
+    sheet = [["检查号", "Patient", "MRN", "印象"], *rows]
+    _, (first, second) = imported(workspace, write_sheet(tmp_path / "a.csv", sheet))
+    assert first.patient != second.patient
+
+
+def test_when_nothing_joins_the_shapes_of_the_numbers_are_shown(workspace, tmp_path):
+    write_dicom(tmp_path / "pacs/1", AccessionNumber="DR2511030")
+    source = write_sheet(tmp_path / "a.csv", [["检查号", "印象"], ["2511030", "正常"]])
+    with pytest.raises(InputError, match=r"like '9999999', and the films' .* 'AA9999999'"):
+        imported(workspace, source, images=tmp_path / "pacs")
+
+
+def test_a_capture_is_sent_only_where_the_film_itself_is_not_there(workspace, tmp_path):
+    sheet = write_export(tmp_path, 1)
+    capture = {"SOPClassUID": uid.SecondaryCaptureImageStorage}
+    study = {"StudyInstanceUID": "2.25.7001000001", "AccessionNumber": "ACC0000001"}
+    write_dicom(tmp_path / "pacs/cad", seed=2, PatientID="MRN0000001", **study, **capture)
+    result, (beside,) = imported(workspace, sheet, images=tmp_path / "pacs")
+    assert result.origin.exclusions == {"secondary capture beside the original film": 1}
+    _, (alone,) = imported(workspace, sheet, images=tmp_path / "pacs/cad")
+    assert len(beside.pictures) == len(alone.pictures) == 1
+    assert beside.pictures != alone.pictures

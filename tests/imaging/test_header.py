@@ -61,6 +61,18 @@ def test_view(position, series, view):
     assert header(SpecificCharacterSet="ISO_IR 192", **keywords).view == view
 
 
+def test_an_unlabelled_lateral_is_known_by_its_orientation():
+    views = [header(ViewPosition=None, PatientOrientation=[row, "F"]).view for row in "AL"]
+    assert views == ["LATERAL", None]
+
+
+def test_the_first_label_that_names_a_body_part_decides():
+    unlabelled = {"BodyPartExamined": None, "SeriesDescription": "AP"}
+    assert header(**unlabelled).is_chest
+    assert not header(**unlabelled, ProtocolName="Knee").is_chest
+    assert header(ProtocolName="Abdomen").is_chest
+
+
 def test_what_is_not_a_radiograph():
     capture = {"SOPClassUID": uid.SecondaryCaptureImageStorage}
     assert header(**capture).is_radiograph

@@ -2,7 +2,7 @@
 
 import posixpath
 from collections import Counter
-from collections.abc import Iterable, Iterator
+from collections.abc import Iterable, Iterator, Mapping
 from contextlib import contextmanager
 from dataclasses import dataclass, field
 from enum import StrEnum
@@ -47,6 +47,7 @@ class Reason(StrEnum):
     NOT_A_RADIOGRAPH = "DICOM file that is not a radiograph"
     NOT_CHEST = "radiograph of another body part"
     REPEATED_FILM = "second copy of a film"
+    CAPTURE = "secondary capture beside the original film"
 
     @property
     def is_fault(self) -> bool:
@@ -68,6 +69,7 @@ _ROUTINE = {
     Reason.NOT_A_RADIOGRAPH,
     Reason.NOT_CHEST,
     Reason.REPEATED_FILM,
+    Reason.CAPTURE,
 }
 
 
@@ -90,7 +92,7 @@ class Columns(Struct, frozen=True):
     """How a sheet was understood, so that a column which was passed over does not go unseen."""
 
     read: tuple[str, ...] = ()
-    """By our names."""
+    """As `--column` would name them: `findings=检查所见`."""
     unused: tuple[str, ...] = ()
     """By the sheet's headers."""
 
@@ -101,6 +103,10 @@ class Columns(Struct, frozen=True):
             yield f"Columns not kept: {', '.join(self.unused)}. See --column and --tag."
 
 
+def _one_line(header: str) -> str:
+    return " ".join(header[:200].split())
+
+
 @dataclass
 class Ledger:
     entries: list[Entry] = field(default_factory=list)
@@ -108,6 +114,8 @@ class Ledger:
     """What was imported all the same, but deserves a look."""
     known: set[Identifier] = field(default_factory=set)
     columns: Columns = field(default_factory=Columns)
+    hints: list[str] = field(default_factory=list)
+    """What may explain an import that came to nothing. They are safe to print."""
 
     def exclude(self, reason: Reason, message: str, *names: str) -> None:
         self.entries.append(Entry(reason, message, names))
@@ -132,10 +140,12 @@ class Ledger:
         kinds = (IdentifierKind.NAME, IdentifierKind.NUMBER)
         self.known.update(identifier for identifier in identifiers if identifier.kind in kinds)
 
-    def saw_columns(self, read: Iterable[str], unused: Iterable[str]) -> None:
-        shown = (redact(" ".join(header.split()))[:40] for header in unused if header.strip())
+    def saw_columns(self, read: Mapping[str, str], unused: Iterable[str]) -> None:
+        """`read` maps our name for a column to the sheet's header."""
+        pairs = (f"{name}={_one_line(header)}" for name, header in read.items())
+        shown = (redact(_one_line(header))[:40] for header in unused if header.strip())
         self.columns = Columns(
-            tuple(dict.fromkeys((*self.columns.read, *read))),
+            tuple(dict.fromkeys((*self.columns.read, *filter(str.isprintable, pairs)))),
             tuple(dict.fromkeys((*self.columns.unused, *filter(str.isprintable, shown)))),
         )
 

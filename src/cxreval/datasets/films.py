@@ -98,11 +98,15 @@ def _grouped(films: Iterable[Film], ledger: Ledger) -> Iterator[Examination]:
         header = film.header
         groups[header.accession, header.study_uid, header.patient_id].append((header, film))
     for (accession, study_uid, patient), group in groups.items():
-        has_viewable = not all(header.for_processing for header, _ in group)
+        viewable = [(header, film) for header, film in group if not header.for_processing]
+        has_original = any(film.is_frontal and not header.is_capture for header, film in viewable)
         kept: dict[str, Film] = {}
-        for header, film in sorted(group, key=lambda pair: pair[0].instance_number):
-            is_raw_twin = header.for_processing and has_viewable
+        for header, film in sorted(group, key=lambda pair: pair[0].position):
+            is_raw_twin = header.for_processing and viewable
             uid = header.instance_uid or film.file.name
-            if is_raw_twin or kept.setdefault(uid, film) is not film:
+            # Beside the film itself, a capture is apt to show the answer, circled or spelt out.
+            if has_original and header.is_capture and film.is_frontal:
+                ledger.skip_file(Reason.CAPTURE, film.file.name)
+            elif is_raw_twin or kept.setdefault(uid, film) is not film:
                 ledger.skip_file(Reason.REPEATED_FILM, film.file.name)
         yield Examination(tuple(kept.values()), accession, study_uid, patient)

@@ -15,27 +15,17 @@ ACCESSION = Column(
     (
         *("accession number", "accession no", "acc no", "检查号", "检查编号", "检查流水号"),
         *("检查单号", "申请单号", "申请号", "登记号", "exam id", "exam number", "study id"),
-        *(
-            "order id",
-            "order number",
-            "order no",
-            "exam no",
-            "study no",
-            "acc",
-            "acc num",
-            "accession num",
-            "accession nbr",
-            "accession id",
-        ),
+        *("order id", "order number", "order no", "exam no", "study no", "study number", "acc"),
+        *("acc number", "accession id", "检查ID", "流水号", "放射检查号", "影像检查号"),
     ),
 )
 STUDY_UID = Column("study_uid", ("study instance uid", "检查UID", "检查实例UID"))
 PATIENT = Column(
     "patient",
     (
-        *("patient id", "mrn", "影像号", "放射号", "患者编号", "病人ID", "患者ID", "病人编号"),
+        *("patient id", "mrn", "影像号", "放射号", "患者编号", "患者ID", "放射编号", "影像编号"),
         *("病案号", "病历号", "住院号", "门诊号", "medical record number", "patient number"),
-        *("patient no", "subject id", "mrn no", "pt id", "pid", "患者号", "病人号", "X线号"),
+        *("patient no", "subject id", "mrn no", "pid", "患者号", "X线号"),
     ),
 )
 
@@ -44,7 +34,7 @@ _CODE = re.compile(r"[A-Za-z]{0,4}-?\d[\d-]{4,30}\d[Xx]?")
 _ENOUGH_VALUES = 200
 _KINDS = {
     IdentifierKind.NAME: re.compile(
-        r".*姓名(拼音)?|拼音名?|英文名|名字|患者|病人|家属|.*(医生|医师|技师|大夫|护士|签名)|"
+        r".*姓名(拼音)?|拼音名?|英文名|名字|患者|家属|.*(医生|医师|技师|大夫|护士|签名)|"
         r"(报告|审核|复核|登记|申请|开单|书写|录入|操作|受检|体检|联系|监护)[人者员]|"
         r"(patients?|pat|pt)?(full|first|last|given|family|middle|sur|fore)?name|attending|"
         r"first|last|.*provider|"

@@ -156,7 +156,8 @@ def _refused(study: Study, error: ImageError) -> Ledger:
 def _refusal(ledger: Ledger) -> InputError:
     counts = ", ".join(f"{reason}: {count}" for reason, count in ledger.counts().items())
     summary = f"Nothing was imported ({counts or 'the source holds no study'})."
-    return InputError("\n".join([summary, *listing(ledger.printable()), *ledger.columns.lines()]))
+    details = (*listing(ledger.printable()), *ledger.columns.lines(), *ledger.hints)
+    return InputError("\n".join([summary, *details]))
 
 
 def listing(exclusions: Sequence[Exclusion]) -> Iterator[str]:

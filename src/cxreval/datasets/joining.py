@@ -50,6 +50,8 @@ def join(
     column = _accession_column(studies, index)
     used: set[Examination] = set()
     matches = [(study, index.of(study, column)) for study in studies]
+    if not any(found for _, found in matches):
+        ledger.hints.append(_unlike((s.numbers.get(column, "") for s in studies), examinations))
     agreed = [_same_patient(study, found[0]) for study, found in matches if found]
     # Where the RIS and the PACS number their patients alike, a difference shows a wrong join.
     numbered_alike = agreed.count(True) > 3 * agreed.count(False)
@@ -69,6 +71,22 @@ def join(
         if one not in used:
             reason = Reason.NO_REPORT if one.films[0].header else Reason.OTHER_FILE
             ledger.skip_file(reason, one.films[0].file.name)
+
+
+def _unlike(numbers: Iterable[str], examinations: Sequence[Examination]) -> str:
+    """Why nothing joined. The shapes of the numbers show a prefix or a wrong column, and no one."""
+
+    def shape(values: Iterable[str]) -> str:
+        shapes = Counter(re.sub(r"\d", "9", re.sub(r"[^\W\d_]", "A", v[:40])) for v in values)
+        commonest = max(shapes, key=shapes.__getitem__, default="")
+        return f"shaped like {commonest!r}" if commonest else "empty"
+
+    if not (films := [one.accession for one in examinations if one.films[0].header]):
+        return "No DICOM radiograph of the chest was found for these reports. Check --images."
+    return (
+        f"No study UID or accession number matches. The reports' numbers are {shape(numbers)}, "
+        f"and the films' are {shape(films)}. A sheet's column is named with --column."
+    )
 
 
 def _same_patient(study: Study, examination: Examination) -> bool | None:

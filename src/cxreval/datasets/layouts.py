@@ -88,6 +88,9 @@ def _the_one(
     if Layout.NIH in layouts:
         layouts.discard(Layout.NIH_BOXES)
     if not layouts:
+        # The sheet's reader tries harder, and can say which headers it saw.
+        if tables := [f for f in files if f.suffix in _TABLES and f.suffix != ".txt"]:
+            return Layout.SHEET, tables
         raise _no_reports(request.source)
     layout = min(layouts)
     chosen = found[layout]

@@ -10,7 +10,16 @@ from msgspec import Struct, structs
 
 from cxreval.domain.errors import InputError
 
-_UNIT = re.compile(r"(?<=\w)\s*\([^()]*\)\s*$")
+_UNIT = re.compile(r"(?<=\w)\s*\(([^()]*)\)\s*$")
+_SPELLINGS = {
+    **dict.fromkeys(("pt", "pat"), "patient"),
+    **dict.fromkeys(("num", "nbr"), "number"),
+    "rpt": "report",
+    "desc": "description",
+    "病人": "患者",
+    "号码": "号",
+}
+_SPELLING = re.compile(r"(?<![a-z])(?:pt|pat|num|nbr|rpt|desc)(?![a-z])|病人|号码")
 # Text that starts with "-" or "=" is taken for a formula, and saved as one of these.
 EXCEL_ERRORS = frozenset(("#NAME?", "#REF!", "#VALUE!", "#DIV/0!", "#NUM!", "#NULL!"))
 _NOISE = re.compile(r"[\W_]+")
@@ -48,6 +57,8 @@ class Row(Struct, frozen=True):
     """By column name."""
     extra: dict[str, Any]
     """What no column asked for, by its header as written."""
+    headers: dict[str, str] = {}
+    """The header as written, by column name."""
 
     @property
     def where(self) -> str:
@@ -90,8 +101,15 @@ def header_key(header: str) -> str:
     return _NOISE.sub("", re.sub(r"(?<=[a-z])\s*#$", "no", plain))
 
 
+def header_unit(header: str) -> str:
+    """The `months` of `Age (months)`."""
+    unit = _UNIT.search(_plain(header))
+    return unit[1].strip() if unit else ""
+
+
 def _plain(header: str) -> str:
-    return unicodedata.normalize("NFKC", header[:200]).casefold().strip()
+    folded = unicodedata.normalize("NFKC", header[:200]).casefold().strip()
+    return _SPELLING.sub(lambda short: _SPELLINGS[short[0]], folded)
 
 
 @lru_cache(maxsize=4096)

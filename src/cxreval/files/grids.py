@@ -24,8 +24,8 @@ HEADER_SEARCH_ROWS = 50
 _SEPARATORS = ",\t;|"
 _COUNT = r"[\d\s.,:：-]*(?:条|例|人次?|项|份|行|rows?|records?|cases?|studies)?(?:记录)?"
 _TOTAL = re.compile(rf"(?i)(?:(?:grand |sub)?totals?|sum|[合总共小]\s*计|总数|共){_COUNT}")
-_FIGURE = re.compile(rf"(?i){_COUNT}")
-_FOOTER = re.compile(r"(?:制表|打印|导出)(?:人|者|时间|日期)\s*[:：]|```")
+_FIGURE = re.compile(rf"(?i)(?:[^\W\d]{{1,8}}[:：])?{_COUNT}%?")
+_FOOTER = re.compile(r"(?:(?:制表|打印|导出)(?:人|者|时间|日期)|\w{0,6}签[字名章])\s*[:：]|```")
 _UNITS = re.compile(r"[(\[（][^()\[\]（）]{0,12}[)\]）]|\W+")
 _LAST_CELL = re.compile(r'<(?:\w+:)?dimension ref="\w+:([A-Z]{1,3})(\d{1,9})"')
 _ESCAPED_RETURN = re.compile(r"(?:_x000[dD]_|\r)+\n?")
@@ -161,6 +161,7 @@ def _table(
 ) -> Iterator[Row | InputError]:
     _check_header(header, source, columns)
     wanted = [(name, positions[0]) for name, positions in header.found.items()]
+    written = {name: header.cells[at] for name, at in wanted}
     taken = {position for _, position in wanted}
     others = _other_columns(header.cells, taken).items()
     width, needed = len(header.cells), max(taken) + 1
@@ -177,7 +178,7 @@ def _table(
         else:
             values = {name: cells[at] for name, at in wanted}
             extra = {name: cells[at] for name, at in others if at < len(cells)}
-            yield Row(source, unit, number, values, extra)
+            yield Row(source, unit, number, values, extra, written)
 
 
 def _other_columns(headers: list[str], taken: set[int]) -> dict[str, int]:

@@ -38,13 +38,14 @@ REFERENCE = Column(
 CANDIDATE = Column(
     "candidate", ("candidate report", "prediction", "answer", "模型报告", "回答"), True
 )
-AGE = Column("age", ("patient age", "age at exam", "年龄", "患者年龄", "病人年龄", "检查年龄"))
-SEX = Column("sex", ("gender", "patient sex", "patient gender", "性别", "患者性别", "病人性别"))
+AGE = Column("age", ("patient age", "age at exam", "年龄", "患者年龄", "检查年龄"))
+SEX = Column("sex", ("gender", "patient sex", "patient gender", "性别", "患者性别"))
 INDICATION = Column(
     "indication",
     (
         *("临床诊断", "临床诊断及病史", "病史", "简要病史", "检查目的", "主诉", "history"),
         *("clinical history", "clinical indication", "indications", "reason for exam"),
+        *("reason for study", "reason for examination", "clinical information", "临床印象"),
     ),
 )
 
@@ -151,7 +152,7 @@ def _records(
     records: Iterator[tuple[int, object]], source: str, unit: str, columns: Sequence[Column]
 ) -> Iterator[Row | InputError]:
     keys: list[str] | None = None
-    wanted: list[tuple[str, str]] = []
+    wanted: dict[str, str] = {}
     problem = ""
     for number, record in records:
         if not isinstance(record, dict):
@@ -164,13 +165,13 @@ def _records(
         if problem:
             yield InputError(f"{source}, {unit} {number}: {problem}")
         else:
-            values: dict[str, Any] = {name: record.pop(key) for name, key in wanted}
-            yield Row(source, unit, number, values, record)
+            values: dict[str, Any] = {name: record.pop(key) for name, key in wanted.items()}
+            yield Row(source, unit, number, values, record, wanted)
 
 
-def _layout(keys: list[str], columns: Sequence[Column]) -> tuple[list[tuple[str, str]], str]:
+def _layout(keys: list[str], columns: Sequence[Column]) -> tuple[dict[str, str], str]:
     found = locate(keys, columns)
-    wanted = [(name, keys[positions[0]]) for name, positions in found.items()]
+    wanted = {name: keys[positions[0]] for name, positions in found.items()}
     if absent := missing(found, columns):
         return wanted, f"the key {absent[0]!r} is missing. Add it."
     if repeated := [name for name, positions in found.items() if len(positions) > 1]:

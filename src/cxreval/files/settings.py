@@ -25,7 +25,7 @@ def parse_toml[Settings](text: str, kind: type[Settings], source: str) -> Settin
     """Numbers and truth values may be written in quotes."""
     try:
         table = tomllib.loads(without_fences(text))
-    except tomllib.TOMLDecodeError as error:
+    except ValueError as error:
         escapes = "\\" in text and any(word in str(error) for word in ("hex", "escape", "Unicode"))
         hint = " Put Windows paths in 'single quotes'." if escapes else ""
         raise UsageError(f"{source}: not valid TOML: {error}.{hint}") from None

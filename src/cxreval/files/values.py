@@ -10,7 +10,7 @@ import msgspec
 from cxreval.domain.errors import InputError
 from cxreval.domain.facts import Box, Priority
 from cxreval.domain.references import Gold, GoldFinding, Labels, PatientContext, Reference, Sex
-from cxreval.files.columns import EXCEL_ERRORS, Row, as_text, header_key
+from cxreval.files.columns import EXCEL_ERRORS, Column, Row, as_text, header_key, header_unit, means
 from cxreval.files.text import parse_json5, without_fences
 
 MAX_AGE = 150
@@ -28,6 +28,7 @@ _AGE_UNITS = {
 }
 _YEARS = {unit: years for years, units in _AGE_UNITS.items() for unit in units.split("|")}
 _AGE_PART = re.compile(r"(\d+(?:\.\d+|,\d{1,2})?(?:e[+-]?\d+)?)[ -]*([^\d\s,.+-]*)[ ,.+]*")
+AGE_UNIT = Column("age unit", ("age units", "年龄单位"))
 _SEXES = {
     Sex.FEMALE: ("f", "female", "woman", "女", "女性"),
     Sex.MALE: ("m", "male", "man", "男", "男性"),
@@ -55,14 +56,14 @@ def is_unknown(value: object) -> bool:
     return _word(value) in _UNKNOWN
 
 
-def parse_age(value: object) -> float | None:
+def parse_age(value: object, unit: str = "y") -> float | None:
     """Years, from a number or from text such as `072Y`, `45岁`, `3月`, `12天` or `1岁3个月`."""
     text = _word(value)
     if text in _UNKNOWN or text in _ADULT:
         return None
     text = re.sub(r"[ -]old$|^[>≥]=?\s*(?=89|90)", "", text[:60].replace("岁半", "岁6月"))
     parts = list(_AGE_PART.finditer(text))
-    units = [part[2] for part in parts] if len(parts) > 1 else [p[2] or "y" for p in parts]
+    units = [part[2] for part in parts] if len(parts) > 1 else [p[2] or unit for p in parts]
     if not parts or "".join(p[0] for p in parts) != text or not _YEARS.keys() >= set(units):
         # The value is not shown: it may be a name or a birth date in the wrong column.
         raise InputError("not an age. Write it as 45, 072Y, 45岁, 3月 or 12天.")
@@ -73,6 +74,14 @@ def parse_age(value: object) -> float | None:
     if years > MAX_AGE:
         raise InputError(f"an age above {MAX_AGE} years. Correct it, or leave it empty.")
     return round(years, 4)
+
+
+def row_age(row: Row) -> float | None:
+    """A bare number's unit may be in a column of its own, or in the header: `Age (months)`."""
+    beside = (_word(cell) for header, cell in row.extra.items() if means(header, AGE_UNIT))
+    above = header_unit(row.headers.get("age", ""))
+    unit = next(beside, "") or (above if above in _YEARS else "y")
+    return row.parse("age", lambda value: parse_age(value, unit))
 
 
 def parse_sex(value: object) -> Sex | None:
@@ -87,8 +96,7 @@ def parse_sex(value: object) -> Sex | None:
 
 
 def parse_context(row: Row) -> PatientContext:
-    age, sex = row.parse("age", parse_age), row.parse("sex", parse_sex)
-    return PatientContext(age, sex, row.text("indication"))
+    return PatientContext(row_age(row), row.parse("sex", parse_sex), row.text("indication"))
 
 
 def parse_view(value: object) -> str | None:

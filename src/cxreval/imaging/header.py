@@ -30,7 +30,11 @@ RADIOGRAPH_CLASSES = (
 )
 _XRAY_MODALITIES = {"CR", "DX", "DR", "RG"}
 _UNSPECIFIC_MODALITIES = {"OT", "SC", ""}
-_PAPERWORK = re.compile(r"DOSE[ _]?(REP|INFO|SUM|REC|SHEET)|^DOSE$|REPORT|REQUEST|剂量|报告|申请单")
+_PAPERWORK = re.compile(
+    r"DOSE[ _]?(REP|INFO|SUM|REC|SHEET)|^DOSE$|(EXAM|PATIENT)[ _]PROTOCOL|REPORT|REQUEST|"
+    r"剂量|报告|申请单"
+)
+_DESCRIPTIONS = ("SeriesDescription", "AcquisitionDeviceProcessingDescription", "ProtocolName")
 _CHEST = re.compile(r"CHEST|THORA|LUNG|RIB|HEART|TORSO|CXR|胸|肺|肋")
 _OTHER_PARTS = re.compile(
     r"ABDOM|PELVI|SPINE|SKULL|NECK|KNEE|FOOT|ANKLE|WRIST|ELBOW|SHOULDER|FEMUR|THIGH|TIBIA|HUMERUS|"
@@ -71,7 +75,10 @@ class Header:
     """`PA`, `AP`, `LATERAL` or `OBLIQUE`."""
     modality: str = field(repr=False)
     body_part: str = field(repr=False)
-    instance_number: int
+    position: tuple[float, float]
+    """The series number and the instance number."""
+    is_capture: bool
+    """A secondary capture: a scanned film, or else a screenshot or some program's result."""
     for_processing: bool
     """Raw detector data, usually exported beside a twin that is meant for viewing."""
     is_radiograph: bool
@@ -118,11 +125,12 @@ def describe(dataset: Dataset) -> Header:
         view=_view(dataset),
         modality=text(dataset, "Modality").upper(),
         body_part=part,
-        instance_number=int(number(dataset, "InstanceNumber", 0)),
+        position=(number(dataset, "SeriesNumber", 0), number(dataset, "InstanceNumber", 0)),
+        is_capture=text(dataset, "SOPClassUID").startswith(uid.SecondaryCaptureImageStorage),
         for_processing=text(dataset, "PresentationIntentType") == "FOR PROCESSING"
         or text(dataset, "SOPClassUID") == uid.DigitalXRayImageStorageForProcessing,
         is_radiograph=_is_radiograph(dataset),
-        is_chest=not names_other_part(part or text(dataset, "SeriesDescription")),
+        is_chest=_is_chest(dataset),
         identifiers=tuple(dict.fromkeys(_identifiers(dataset))),
     )
 
@@ -139,20 +147,28 @@ def _is_radiograph(dataset: Dataset) -> bool:
     return text(dataset, "Modality").upper() in _XRAY_MODALITIES | _UNSPECIFIC_MODALITIES
 
 
+def _is_chest(dataset: Dataset) -> bool:
+    """By the first label that names any part of the body."""
+    for keyword in ("BodyPartExamined", *_DESCRIPTIONS):
+        label = text(dataset, keyword).upper()
+        if _CHEST.search(label) or _OTHER_PARTS.search(label):
+            return not names_other_part(label)
+    return True
+
+
 def _view(dataset: Dataset) -> str | None:
     labels = [
         text(dataset, "ViewPosition"),
         *(text(code, "CodeMeaning") for code in dataset.get("ViewCodeSequence") or ()),
-        text(dataset, "SeriesDescription"),
-        text(dataset, "AcquisitionDeviceProcessingDescription"),
-        text(dataset, "ProtocolName"),
+        *(text(dataset, keyword) for keyword in _DESCRIPTIONS),
     ]
     for label in labels:
         views = [view for view, pattern in _VIEWS.items() if pattern.search(label.upper())]
         # "PA and lateral" names the examination, not this image.
         if len(views) == 1:
             return views[0]
-    return None
+    # The rows of a lateral film run towards the patient's front or back.
+    return "LATERAL" if text(dataset, "PatientOrientation") in ("A", "P") else None
 
 
 def _age(dataset: Dataset) -> float | None:

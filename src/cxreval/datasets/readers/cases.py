@@ -17,11 +17,11 @@ from cxreval.files.rows import AGE, ID, INDICATION, SEX
 from cxreval.files.text import parse_json5
 from cxreval.files.values import (
     is_unknown,
-    parse_age,
     parse_id,
     parse_reference,
     parse_sex,
     parse_view,
+    row_age,
 )
 
 MAX_FILMS = 32
@@ -72,7 +72,7 @@ def _study(row: Row, file: SourceFile) -> Study:
         gold_status=row.parse("gold_status", _gold_status),
         patient=optional_text(row, "patient"),
         view=row.parse("view", parse_view),
-        age=row.parse("age", parse_age),
+        age=row_age(row),
         sex=row.parse("sex", parse_sex),
         indication=optional_text(row, "indication"),
         tags=tags,

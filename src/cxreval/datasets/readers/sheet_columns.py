@@ -1,11 +1,12 @@
 """What RIS exports call their columns."""
 
-from collections.abc import Mapping
+import re
+from collections.abc import Iterable, Mapping
 
 from cxreval.datasets.identifying import ACCESSION, PATIENT, STUDY_UID
 from cxreval.datasets.readers.cases import IMAGES
 from cxreval.domain.errors import UsageError
-from cxreval.files.columns import Column
+from cxreval.files.columns import Column, header_key
 from cxreval.files.rows import AGE, ID, INDICATION, SEX
 
 FINDINGS = Column(
@@ -51,7 +52,7 @@ EXAM = Column(
             "body part",
         ),
         *("exam description", "exam name", "study description", "procedure description"),
-        *("procedure name", "exam code", "procedure", "examination"),
+        *("procedure name", "exam code", "procedure", "examination", "检查部位名称"),
     ),
 )
 MODALITY = Column(
@@ -67,15 +68,33 @@ SIGNED = Column(
 )
 NAME = Column(
     "name",
-    (
-        *("patient name", "pt name", "姓名", "患者姓名", "病人姓名", "受检者", "受检者姓名"),
-        *("受检人", "患者", "病人"),
-    ),
+    ("patient name", "姓名", "患者姓名", "受检者", "受检者姓名", "受检人", "患者"),
 )
 COLUMNS = (
     *(ACCESSION, STUDY_UID, PATIENT, NAME, FINDINGS, IMPRESSION, REPORT, INDICATION, AGE, SEX),
     *(EXAM, MODALITY, STATUS, SIGNED, IMAGES, ID),
 )
+
+
+_SECTION_WORDS = {
+    FINDINGS.name: re.compile(r"所见|描述|表现|finding"),
+    IMPRESSION.name: re.compile(r"诊断|结论|印象|意见|小结|diagnos|impression|conclusion|opinion"),
+}
+_NOT_THE_RADIOLOGISTS_TEXT = re.compile(
+    r"临床|[入出住]院|门诊|初步|申请|病[情理史]|症状|术|部位|项目|方法|质[量控]|审核|会诊|随访|"
+    r"医[生师]|[人者号码]$|时间|日期|符合|类[型别]|分[类级]|状态|id$|"
+    r"clinic|admi|discharg|order|refer|patholog|primary|icd|code|date|time|flag|critical|by$"
+)
+
+
+def likely_sections(section: Column, headers: Iterable[str]) -> list[str]:
+    """Of the headers that no list holds, those that may stand over this part of the report."""
+    return [
+        header
+        for header in headers
+        if _SECTION_WORDS[section.name].search(key := header_key(header))
+        and not _NOT_THE_RADIOLOGISTS_TEXT.search(key)
+    ]
 
 
 def sheet_columns(named: Mapping[str, str]) -> list[Column]:

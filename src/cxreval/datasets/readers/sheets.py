@@ -23,22 +23,24 @@ from cxreval.datasets.studies import Signature, Study, place_of, report_text, ro
 from cxreval.domain.errors import InputError, UsageError
 from cxreval.domain.versions import content_hash
 from cxreval.files.columns import Column, NoColumnError, Row, as_text, header_key, means
-from cxreval.files.rows import AGE, ID, INDICATION, SEX
-from cxreval.files.values import is_unknown, parse_age, parse_sex
+from cxreval.files.rows import ID, INDICATION, SEX
+from cxreval.files.values import AGE_UNIT, is_unknown, parse_sex, row_age
 from cxreval.imaging.header import names_other_part
 
 _SAMPLE_ROWS = 5000
 _OTHER_MODALITY = re.compile(
     r"(?i)(?<![a-z])((HR|LD)?CTA?|MRI?|US|PET|NM|MG)(?![a-z])|磁共振|超声|彩超|钼靶|平扫|增强扫描"
 )
+# The single letters are HL7's codes for the status of a result.
 _SIGNATURES = {
     Signature.UNSIGNED: re.compile(
         r"草稿|暂存|初稿|初步|[未待]审|未签|已书写|作废|取消|删除|驳回|"
-        r"draft|prelim|pending|unsigned|unverified|cancel|void|deleted"
+        r"draft|prelim|pending|unsigned|unverified|cancel|void|deleted|^[prx]$"
     ),
     Signature.ADDENDUM: re.compile(r"补充|追加|addend"),
-    Signature.AMENDED: re.compile(r"修订|修改|修正|更正|amend|correct|revis"),
+    Signature.AMENDED: re.compile(r"修订|修改|修正|更正|amend|correct|revis|^c$"),
 }
+_DIAGNOSIS = re.compile(r"(?i)^\W*(?:诊断|diagnos[ie]s)\W*$")
 _ROUNDED = re.compile(r"(?i)\d(?:[.,]\d+)?e\+\d+")
 _GROUPED = re.compile(r"\d{1,3}(?:,\d{3})+(?:\.0+)?")
 
@@ -87,19 +89,42 @@ def _checked_rows(
         raise (error if any(named.values()) else no_report) from None
     if first is None:
         return rows
+    if guessed := _further_sections(first, file, named, tags):
+        return _checked_rows(file, {**named, **guessed}, tags, ledger)
+    ledger.saw_columns(first.headers, _unused(first, tags))
     if not any(column.name in first.values for column in known.REPORT_COLUMNS):
         raise no_report
     for tag in tags:
         if _cell(first, tag) is None:
             raise UsageError(f"--tag {tag} names none of the sheet's other columns.")
-    ledger.saw_columns(first.values, _unused(first, tags))
     return chain([first], rows)
+
+
+def _further_sections(
+    row: Row, file: SourceFile, named: Mapping[str, str], tags: Collection[str]
+) -> dict[str, str]:
+    """Half a report would score every answer wrongly, and so would the referrer's guess."""
+    if known.REPORT.name in row.values:
+        return {}
+    for section in (known.FINDINGS, known.IMPRESSION):
+        likely = known.likely_sections(section, _unused(row, tags))
+        if section.name in (*row.values, *named) or not likely:
+            continue
+        is_doubtful = _DIAGNOSIS.search(likely[0]) and INDICATION.name not in row.values
+        if len(likely) == 1 and not is_doubtful:
+            return {section.name: likely[0]}
+        raise InputError(
+            f"{file.name}: {' or '.join(map(repr, likely))} may be the radiologist's "
+            f"{section.name}. Say which with --column {section.name}=HEADER, or that none is with "
+            f"--column {section.name}=. The referrer's diagnosis is --column indication=HEADER."
+        )
+    return {}
 
 
 def _unused(row: Row, tags: Collection[str]) -> list[str]:
     kept = set(map(header_key, tags))
     named = (header for header in row.extra if not header.startswith("(#"))
-    return [header for header in named if header_key(header) not in kept]
+    return [h for h in named if header_key(h) not in kept and not means(h, AGE_UNIT)]
 
 
 def _cell(row: Row, header: str) -> str | None:
@@ -123,7 +148,9 @@ def _study(row: Row, file: SourceFile, tags: Sequence[str], *, rivals: bool) -> 
     if rivals:
         numbers |= {header: _number(cell) for header, cell in _others(row, ACCESSION).items()}
     patients = map(_number, (row.text(PATIENT.name), *_others(row, PATIENT).values()))
-    patient = next(filter(None, (*patients, optional_text(row, known.NAME.name))), "")
+    # Two people can share a name, so a number comes first, whichever column holds it.
+    numbered_first = sorted(patients, key=lambda cell: not any(map(str.isdecimal, cell)))
+    patient = next(filter(None, (*numbered_first, optional_text(row, known.NAME.name))), "")
     reference = _report(row)
     # A sheet's "ID" may be the row's or the patient's, so it only serves as a last resort.
     own = _number(row.text(ID.name))
@@ -136,7 +163,7 @@ def _study(row: Row, file: SourceFile, tags: Sequence[str], *, rivals: bool) -> 
         id=next(filter(None, ids)),
         reference=reference,
         patient=patient,
-        age=row.parse(AGE.name, parse_age),
+        age=row_age(row),
         sex=row.parse(SEX.name, parse_sex),
         indication=optional_text(row, INDICATION.name),
         tags={tag: value for tag in tags if (value := _cell(row, tag))},
@@ -150,7 +177,7 @@ def _study(row: Row, file: SourceFile, tags: Sequence[str], *, rivals: bool) -> 
 def _report(row: Row) -> str:
     """Beside an impression, a column called "report" may hold all of it, or just the findings."""
     findings, impression, whole = (optional_text(row, c.name) for c in known.REPORT_COLUMNS)
-    if whole and not findings and impression in whole:
+    if whole and findings in whole and impression in whole:
         return whole
     return report_text(findings or whole, impression)
 
