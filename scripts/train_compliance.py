@@ -11,7 +11,7 @@ import msgspec
 
 from cxreval.compliance import Checker
 from cxreval.compliance.classifier import BUILT_IN, KINDS
-from cxreval.compliance.examples import Example, built_in_examples
+from cxreval.compliance.examples import Example, built_in_examples, built_in_families
 from cxreval.compliance.training import fit
 from cxreval.domain.flags import FlagKind
 
@@ -24,12 +24,13 @@ def outcomes(checker: Checker, examples: list[Example]) -> Outcomes:
     return [(e, {flag.kind for flag in checker.check(e.text)} & set(KINDS)) for e in examples]
 
 
-def cross_validate(examples: list[Example]) -> Outcomes:
-    shuffled = random.Random(0).sample(examples, len(examples))
+def cross_validate(families: list[list[Example]]) -> Outcomes:
+    """The wordings of one line stay in one fold, as they would give each other away."""
+    shuffled = random.Random(0).sample(families, len(families))
     results: Outcomes = []
     for fold in range(FOLDS):
-        rest = [example for index, example in enumerate(shuffled) if index % FOLDS != fold]
-        results += outcomes(Checker(fit(rest)), shuffled[fold::FOLDS])
+        rest = [e for index, family in enumerate(shuffled) if index % FOLDS != fold for e in family]
+        results += outcomes(Checker(fit(rest)), [e for f in shuffled[fold::FOLDS] for e in f])
     return results
 
 
@@ -47,7 +48,7 @@ def main() -> None:
     BUILT_IN.write_bytes(msgspec.json.format(msgspec.json.encode(fit(examples)), indent=0) + b"\n")
     print(f"Wrote {BUILT_IN.name} from {len(examples)} sentences.")
     show("rules alone", outcomes(Checker(None), examples))
-    show("with classifiers", cross_validate(examples))
+    show("with classifiers", cross_validate(built_in_families()))
 
 
 if __name__ == "__main__":

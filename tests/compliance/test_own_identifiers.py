@@ -21,6 +21,8 @@ FOUND = [
     (NAME, "Quillfeather, Zed", "quillfeather's lungs", "[NAME]'s lungs"),
     (NAME, "LONG^MAY", "may long has a long line", "[NAME] has a long line"),
     (NAME, "Müller^Jörg", "see MÜLLER", "see [NAME]"),
+    (NAME, "O’Quill, Siobhán M", "Siobhan was rotated.", "[NAME] was rotated."),
+    (NAME, "LUKASZ^NGUYEN", "see Łukasz Nguyễn", "see [NAME]"),
     (NAME, "O'Quill^Bo", "for o'quill today", "for [NAME] today"),
     (NAME, "Foley^Zed", "foley has a Foley catheter", "[NAME] has a Foley catheter"),
     (NAME, "张力", "张力，右侧张力性气胸，肺不张力度", "[NAME]，右侧张力性气胸，肺不张力度"),

@@ -17,7 +17,6 @@ from cxreval.compliance.rules import Hit, Rule, Text
 from cxreval.compliance.vocabulary import vocabulary
 from cxreval.domain.identifiers import Identifier, IdentifierKind
 from cxreval.domain.keys import WorkspaceKey
-from cxreval.lexicon.folding import fold
 
 _LETTER = "[a-zß-öø-ɏͰ-ӿ]"
 _ATOM = re.compile(rf"{_LETTER}+|[^\W_]")
@@ -29,6 +28,9 @@ _NEXT_WORD = re.compile(r"[ -]([a-z]+)")
 _DOT = re.compile(r"[·•・.]")
 _NEWBORN = re.compile(r"(?<=..)(?:之[大小长次]?[子女婴]|的?(?:毛毛|宝宝|婴儿|新生儿))[a-z\d]?\s*\Z")
 _NOT_NAMES = frozenset({"mr", "mrs", "ms", "dr", "md", "jr", "sr", "prof", "de", "van", "von"})
+_ROLES = ("患者", "病人", "患儿", "姓名")
+_TITLES = ("先生", "女士", "男", "女", "您")
+_PREFIXED = re.compile(r"(?<![a-z])([a-z])'([a-z]+)")
 _KINDS = tuple(IdentifierKind)
 _RULES = {
     kind: Rule(f"own_{kind}", f"{what} from this study's own records.", "", stand_in=stand_in)
@@ -137,7 +139,7 @@ def _is_clinical(folded: str, hit: Hit) -> bool:
         if len(found) > 3:
             return False
         return (
-            found in known.ordinary_zh
+            (found in known.ordinary_zh and not _stands_apart(folded, start, end))
             or (
                 known.word_across(folded, end)
                 and (len(found) == 2 or known.word_across(folded, start))
@@ -146,14 +148,19 @@ def _is_clinical(folded: str, hit: Hit) -> bool:
             or "," in found
         )
     if found[-1].isdigit():
-        short = sum(map(str.isalnum, found)) < 7
+        short = found[0].isdigit() and sum(map(str.isalnum, found)) < 7
         return short and (not found.isalnum() or _MEASURED.match(folded, end) is not None)
     following = _NEXT_WORD.match(folded, end)
     return following is not None and following[1] in known.eponym_heads and found in known.eponyms
 
 
+def _stands_apart(folded: str, start: int, end: int) -> bool:
+    opened = not start or not _HAN.match(folded, start - 1) or folded.endswith(_ROLES, 0, start)
+    return opened and (not _HAN.match(folded, end) or folded.startswith(_TITLES, end))
+
+
 def _forms(identifier: Identifier) -> set[_Form]:
-    value = fold(identifier.value)
+    value = Text(identifier.value).folded
     if identifier.kind is IdentifierKind.NAME:
         return {form for spelling in re.split(r"[=\\;、]", value) for form in _name_forms(spelling)}
     atoms = tuple(_ATOM.findall(value))
@@ -178,6 +185,8 @@ def _forms(identifier: Identifier) -> set[_Form]:
 def _name_forms(spelling: str) -> Iterator[_Form]:
     atoms = _ATOM.findall(spelling)
     yield from _chinese_forms(spelling)
+    for prefix, rest in _PREFIXED.findall(spelling):
+        yield from ((prefix, rest), (prefix + rest,))
     known = vocabulary()
     words = [atom for atom in atoms if len(atom) > 1 and atom not in _NOT_NAMES][:_MOST_NAME_PARTS]
     yield from ((word,) for word in words if len(word) > 2 and not known.is_listed(word))
@@ -188,6 +197,7 @@ def _name_forms(spelling: str) -> Iterator[_Form]:
                 yield ("".join(order),)
                 if count > 2:
                     yield order[0], "".join(order[1:])
+                    yield "".join(order[:-1]), order[-1]
 
 
 def _chinese_forms(spelling: str) -> Iterator[_Form]:

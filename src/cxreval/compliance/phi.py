@@ -15,7 +15,6 @@ from cxreval.domain.facts import Span
 from cxreval.domain.flags import Flag, FlagKind, masked
 from cxreval.domain.identifiers import Identifier
 from cxreval.domain.keys import WorkspaceKey
-from cxreval.lexicon.folding import fold
 
 _NOT_A_CODE = re.compile(
     r"(?:19|20)\d\d|\d+x\d+|covid-?19|(?:rid|pmc|nct|icd|cpt|gbz?|iso)[\d./-]+|[ctl]\d\d?[-/].*"
@@ -140,4 +139,4 @@ class Scrubber:
 
 
 def _compact(value: str) -> str:
-    return _NOT_ALPHANUMERIC.sub("", fold(value))
+    return _NOT_ALPHANUMERIC.sub("", Text(value).folded)

@@ -5,6 +5,7 @@ could match it, and a pattern is compiled when it is first needed.
 """
 
 import re
+import unicodedata
 from collections import defaultdict
 from collections.abc import Callable, Iterator, Mapping, Sequence
 from functools import cached_property
@@ -23,6 +24,8 @@ DATA = Path(__file__).with_name("data")
 _REFERENCE = re.compile(r"\{([a-z_]+)\}")
 _DIGIT = re.compile(r"[1-9]")
 _LETTERS = frozenset(ascii_lowercase)
+_ACCENTED = re.compile("[À-ɏͰ-ӿḀ-ỿ]")
+_STROKED = dict(zip("øłđı", "oldi", strict=True))
 _LOOK_BACK = 40
 
 
@@ -34,6 +37,14 @@ class Text:
     def __init__(self, written: str) -> None:
         self.written = written
         self.folded = fold(written)
+        if not written.isascii():
+            self.folded = _ACCENTED.sub(_plain_letter, self.folded)
+
+
+def _plain_letter(letter: re.Match[str]) -> str:
+    """A name is typed with its accents in one system and without them in the next."""
+    base = unicodedata.normalize("NFD", letter[0].lower())[0]
+    return _STROKED.get(base, base)
 
 
 Test = Callable[[Text, int, int], Span | None]
