@@ -56,7 +56,7 @@ def _values(case: Case, facet: Facet, scorer: Scorer) -> Iterable[str | None]:
 def weakest(found: Weaknesses) -> Subgroup:
     """The slice whose sensitivity lies furthest below the run's, if any does.
 
-    A priority is passed over: it lumps together the findings that are missed and those that are not.
+    A priority will not do: it lumps together findings that are missed and findings that are not.
     """
     overall = found.summary.metrics[Metric.SENSITIVITY]
     below = [
