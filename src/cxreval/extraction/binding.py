@@ -1,12 +1,21 @@
 """One sentence's findings, each with the traits that belong to it."""
 
 from copy import copy
+from operator import attrgetter
 
 from msgspec.structs import replace
 
 from cxreval.domain.facts import Change, Side
 from cxreval.extraction import devices, sharing
-from cxreval.extraction.mentions import Mention, Named, changed, compose, parts_of, subjects
+from cxreval.extraction.mentions import (
+    Mention,
+    Named,
+    changed,
+    compose,
+    listed_before,
+    parts_of,
+    subjects,
+)
 from cxreval.extraction.phrases import LISTED, PLACE, QUALITY, STATEMENT, Phrase
 from cxreval.extraction.scope import ABSENT, PRESENT, IsPlain
 from cxreval.extraction.traits import NO_TRAITS, Traits, enlargement, ratio, read_traits
@@ -20,6 +29,7 @@ _VERDICTS = r.NORMAL | r.FINDING | r.STATE
 _ONLY_A_NAME = PLACE | QUALITY | _VERDICTS
 _LIMITS = r.SIDE | r.OTHERWISE
 _DEVICE = System.DEVICE
+_START = attrgetter("start")
 _MAX_PENDING = 16
 _OPPOSITE: dict[Side | None, Side] = {Side.LEFT: Side.RIGHT, Side.RIGHT: Side.LEFT}
 
@@ -54,7 +64,7 @@ class Binder:
             if phrase.silent:
                 continue
             if phrase.assertion is ABSENT and mask & _ONLY_A_NAME == r.FINDING:
-                self._plain_denial(phrase)
+                self._plain_denial(phrases, index)
             elif mask & _VERDICTS == r.NORMAL:
                 self._normal(phrases, index)
             elif mask & _TELLING:
@@ -76,9 +86,10 @@ class Binder:
         if len(made) > 1 and (self._same_sentence or roles & r.COLON):
             sharing.share(made, self._chinese, self._lexicon)
 
-    def _plain_denial(self, phrase: Phrase) -> None:
+    def _plain_denial(self, phrases: list[Phrase], index: int) -> None:
+        phrase = phrases[index]
         if phrase.mask & r.ANATOMY or self._pending:
-            self._statement([phrase], 0)
+            self._statement(phrases, index)
             return
         phrase.understood = True
         self.mentions.append(Mention(phrase.head.value, ABSENT, phrase, NO_TRAITS))
@@ -130,11 +141,15 @@ class Binder:
             if head.value.system is _DEVICE:
                 self._has_device = True
                 devices.note_position(phrase, traits, head.value)
+            elif self._chinese and self._pending:
+                named += listed_before(phrases, index, self._lexicon)
         if mask & r.STATE:
             last = self._latest[-1] if self._same_sentence else None
             named += compose(phrases, index, traits, last, self._lexicon)
         if not named and traits.descriptors:
             named = self._shapes(phrase, traits) or self._unnamed_device(phrase, traits)
+        if not named and self._chinese and _is_a_shadow(phrase, traits):
+            named = [(self._lexicon.concepts["opacity"], phrase)]
         if not named and traits.parts and traits.change in (Change.BETTER, Change.WORSE):
             named = changed(phrase, traits, self._lexicon)
         if named:
@@ -146,9 +161,10 @@ class Binder:
 
     def _shapes(self, phrase: Phrase, traits: Traits) -> list[Named]:
         """斑片影 and "reticular pattern" name a finding by its shape alone."""
-        describes = (
-            self._same_sentence and not traits.placed and not phrase.joint & (LISTED | r.WITH)
-        )
+        own = traits.placed or traits.severity or phrase.joint & (LISTED | r.WITH)
+        describes = self._same_sentence and not own
+        if traits.parts and traits.parts[-1].system is System.ABDOMEN:
+            return []
         if not phrase.mask & r.THING and (describes or not self._chinese):
             return []
         return [
@@ -207,7 +223,8 @@ class Binder:
         for concept, where in named:
             own = traits if len(named) == 1 else copy(traits)
             if where is not phrase:
-                own = _borrowed_place(own, read_traits(where), listed=where.mask & r.STATE == 0)
+                listed = phrase.mask & (r.ANATOMY | r.FINDING) and not where.mask & r.STATE
+                own = _borrowed_place(own, read_traits(where), bool(listed))
             made.append(Mention(concept, phrase.assertion, phrase, own, plural))
         for earlier, more in reversed(leading):
             earlier.understood = True
@@ -223,7 +240,7 @@ class Binder:
         """The pending phrases that lead up to this one. The rest complete the finding before."""
         used = [where for _, where in named]
         pending = [item for item in self._pending if not any(item[0] is where for where in used)]
-        cut, joint = len(pending), phrase.joint
+        cut, joint = len(pending), min(used, key=_START).joint
         while cut and self._leads(*pending[cut - 1], joint):
             cut -= 1
             joint = pending[cut][0].joint
@@ -315,13 +332,20 @@ class Binder:
         return (goes_on and phrase.tokens[0][0].role == r.SIDE) or self._is_plain(phrase)
 
 
+def _is_a_shadow(phrase: Phrase, traits: Traits) -> bool:
+    """As in 右肺尖见软组织影: something is seen at a place in the lung."""
+    in_lung = all(part.system is System.LUNG for part in traits.parts)
+    seen = phrase.mask & (r.THING | r.VERB | r.STATE | r.DENY) == r.THING | r.VERB
+    return seen and in_lung and bool(traits.levels or traits.regions)
+
+
 def _side_of(traits: Traits) -> Side | None:
     return traits.side or (Side.BILATERAL if traits.plural and traits.placed else None)
 
 
 def _borrowed_place(own: Traits, other: Traits, listed: bool) -> Traits:
     """The traits of a state whose structure is named in another phrase."""
-    side = (other.side or own.side) if listed and own.parts else (own.side or other.side)
+    side = (other.side or own.side) if listed else (own.side or other.side)
     borrowed = replace(own, side=side, parts=())
     borrowed.take_place(other)
     return borrowed

@@ -43,6 +43,8 @@ def compose(
             continue
         state: State = term.value
         found = _in_phrase(phrases, index, position, lexicon)
+        if not found and position and phrase.mask & r.FINDING:
+            found = _after_its_name(phrase, position, lexicon)
         if not found and not phrase.mask & r.FINDING and not named:
             found = _in_neighbours(phrases, index, state, lexicon) or _unaided(
                 phrase, state, traits, last, lexicon
@@ -55,6 +57,15 @@ def compose(
             traits.severity = traits.severity or state.severity
         named += found
     return named
+
+
+def listed_before(phrases: list[Phrase], index: int, lexicon: Lexicon) -> list[Named]:
+    """In 心包及胸腔积液, the second finding's name holds the state for the first."""
+    head: Concept = phrases[index].head.value
+    if head.generic or not head.formed or not phrases[index].joint & LISTED:
+        return []
+    state = next(iter(head.formed.values()))[0]
+    return _formed_in(subjects(phrases, index), state, lexicon)
 
 
 def changed(phrase: Phrase, traits: Traits, lexicon: Lexicon) -> list[Named]:
@@ -104,6 +115,17 @@ def _in_phrase(phrases: list[Phrase], index: int, position: int, lexicon: Lexico
     return [(concept, phrase), *_formed_in(others, state, lexicon)]
 
 
+def _after_its_name(phrase: Phrase, position: int, lexicon: Lexicon) -> list[Named]:
+    """In 主动脉迂曲钙化, the first finding's name holds the structure for the second."""
+    (before, _, end), (term, start, _) = phrase.tokens[position - 1 : position + 1]
+    head, state = phrase.head.value, term.value
+    follows = start == end and before.role & (r.FINDING | r.STATE)
+    if not follows or head.system is System.LUNG or state.change or state.severity:
+        return []
+    found = (lexicon.formed.get((part, state.id)) for part in head.formed)
+    return [(concept, phrase) for concept in found if concept and concept is not head][:1]
+
+
 def _sizes_a_shadow(phrase: Phrase, position: int) -> bool:
     """As in 沿肺纹理分布小斑片影, where it is not the markings that are small."""
     (state, _, end), *following = phrase.tokens[position : position + 2]
@@ -122,7 +144,8 @@ def _describes_the_finding(phrase: Phrase, part: int, state: int, concept: Conce
         return False
     if any(term.role == r.VERB for term, _, _ in tokens[part:state]):
         return True  # 纵隔见向左突出的肿块
-    return state < part or (head == state + 1 and tokens[head][0].value.system is concept.system)
+    same_system = tokens[head][0].value.system is concept.system
+    return state < part or (head == state + 1 and same_system and not tokens[state][0].value.alone)
 
 
 def _objects(phrases: list[Phrase], index: int) -> list[Phrase]:
@@ -158,11 +181,18 @@ def _in_neighbours(
 def _in_earlier(phrases: list[Phrase], index: int, state: State, lexicon: Lexicon) -> list[Named]:
     for at in range(index - 1, max(-1, index - 1 - _NEARBY), -1):
         before = phrases[at]
-        if before.mask & (r.FINDING | r.THING) or phrases[at + 1].joint & r.BUT:
+        if phrases[at + 1].joint & r.BUT:
+            break
+        if before.mask & (r.FINDING | r.THING) and not _shapes_the_heart(before):
             break
         if before.mask & r.ANATOMY:
             return _formed_in([before, *subjects(phrases, at)], state.id, lexicon)
     return []
+
+
+def _shapes_the_heart(phrase: Phrase) -> bool:
+    """After 心影呈靴形, the heart is still the subject."""
+    return bool(phrase.mask & r.FINDING) and phrase.head.value.system is System.HEART
 
 
 def _in_later(phrases: list[Phrase], index: int, state: State, lexicon: Lexicon) -> list[Named]:

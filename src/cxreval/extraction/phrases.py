@@ -58,7 +58,7 @@ def split(tokens: list[Token], start: int, end: int) -> list[Phrase]:
                 joint |= r.STOP if role == r.GAP else role
                 own, mask, start = [], 0, token[2]
                 continue
-            if mask & (r.FINDING if role == r.FINDING else STATEMENT):
+            if mask & (r.FINDING if role == r.FINDING else STATEMENT | r.ASIDE):
                 cut = _modifiers_start(own, token) if role == r.FINDING else len(own)
                 kept, own = own[:cut], own[cut:]
                 stop = (own[0] if own else token)[1]

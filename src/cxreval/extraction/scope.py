@@ -6,6 +6,7 @@ from itertools import pairwise
 from cxreval.domain.facts import Assertion
 from cxreval.extraction.phrases import LISTED, PLACE, QUALITY, STATEMENT, Phrase
 from cxreval.lexicon import roles as r
+from cxreval.lexicon.entries import System
 
 PRESENT, POSSIBLE, ABSENT = Assertion.PRESENT, Assertion.POSSIBLE, Assertion.ABSENT
 
@@ -178,12 +179,21 @@ def _silence(phrases: list[Phrase], mask: int, chinese: bool) -> None:
             advising = True
         elif phrase.joint & r.STOP or (chinese and phrase.joint & r.COMMA and phrase.mask & r.SIDE):
             advising = False
-        aside = bool(phrase.mask & r.ASIDE or (aside and phrase.joint & (LISTED | r.TOUCH)))
+        aside = _is_aside(phrase, after_one=aside)
         requested = phrase.mask & r.REQUEST and not phrase.mask & (r.SIDE | r.HEDGE | r.VERB)
         if advising or aside or requested:
             phrase.silent = True
         if phrase.mask & r.ASIDE and phrase.joint & r.COLON and index:
             phrases[index - 1].silent = True
+
+
+def _is_aside(phrase: Phrase, after_one: bool) -> bool:
+    """A tube is there though its tip is "not well seen", and so is what hides the heart."""
+    if phrase.mask & r.ASIDE:
+        return not (phrase.mask & r.FINDING and phrase.head.value.system is System.DEVICE)
+    if phrase.joint == r.TOUCH and phrase.mask & r.HEDGE:
+        return False
+    return after_one and bool(phrase.joint & (LISTED | r.TOUCH))
 
 
 def _silence_general(phrases: list[Phrase]) -> None:

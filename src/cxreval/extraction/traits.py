@@ -160,10 +160,13 @@ def _note_side(traits: Traits, side: Side, secondary: bool) -> None:
 
 
 def _is_a_count(tokens: list[Token], index: int) -> bool:
-    """两 and 双 mean both sides only right before a place or a finding: not in 两条 or 双向."""
+    """Words for both sides have other uses: 两条, 双向, 3cm左右."""
     side, start, end = tokens[index]
-    if end - start > 1 or side.value is not Side.BILATERAL:
+    if side.value is not Side.BILATERAL:
         return False
+    if end - start > 1:
+        before, _, stop = tokens[index - 1]
+        return stop == start and bool(before.role & (r.UNIT | r.NUMBER))
     following, at, _ = tokens[min(index + 1, len(tokens) - 1)]
     return at != end or following.role == r.UNIT
 

@@ -9,12 +9,15 @@ def _mark_words(text: str) -> str:
     """Put the first and last letter of each Latin word in upper case, and hyphens as spaces.
 
     Terms and text are marked alike, so a term can match only whole words, and the automaton's
-    own longest match is the right one. Upper case clears one bit, so `&` joins the two passes.
+    own longest match is the right one. Upper case clears one bit. A word of one letter, such as
+    the L of "L effusion", loses a second one, or it would match the start of any longer word.
     """
     data = text.replace("-", " ").encode()
-    firsts, lasts = data.title(), data[::-1].title()
-    marked = int.from_bytes(firsts, "big") & int.from_bytes(lasts, "little")
-    return marked.to_bytes(len(data), "big").decode()
+    plain = int.from_bytes(data)
+    firsts = plain ^ int.from_bytes(data.title())
+    lasts = plain ^ int.from_bytes(data[::-1].title(), "little")
+    marked = plain ^ (firsts | lasts) ^ (firsts & lasts) << 1
+    return marked.to_bytes(len(data)).decode()
 
 
 class Automaton[T]:
