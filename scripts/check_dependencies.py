@@ -13,15 +13,16 @@ import tempfile
 from importlib.metadata import distributions
 from pathlib import Path
 
-PYPROJECT = Path(__file__).resolve().parents[1] / "pyproject.toml"
-PLATFORMS = {
-    "x86_64-pc-windows-msvc": ("3.11", "3.14"),
-    "aarch64-apple-darwin": ("3.11", "3.14"),
-    # onnxruntime has stopped building for Intel Macs.
-    "x86_64-apple-darwin": ("3.11", "3.13"),
-    "x86_64-manylinux_2_28": ("3.11", "3.14"),
-    "aarch64-manylinux_2_28": ("3.11", "3.14"),
-}
+ROOT = Path(__file__).resolve().parents[1]
+PYTHON = (ROOT / ".python-version").read_text(encoding="utf-8").strip()
+MACOS = "15.0"  # The oldest that OpenCV builds for.
+# onnxruntime has no wheels for Intel Macs, nor ahocorasick-rs for Windows on ARM.
+PLATFORMS = (
+    "x86_64-pc-windows-msvc",
+    "aarch64-apple-darwin",
+    "x86_64-manylinux_2_28",
+    "aarch64-manylinux_2_28",
+)
 PERMISSIVE = re.compile(
     r"(MIT(-0|-CMU)?|(3-Clause )?BSD(-[23]-Clause)?|0BSD|ISC|Zlib|CC0-1\.0|PSF-2\.0"
     r"|Apache([- ]2\.0| Software)?)( License)?"
@@ -33,15 +34,15 @@ TOLERATED = {"certifi": "MPL-2.0", "tqdm": "MPL-2.0"}
 def uv_pip(*arguments):
     return subprocess.run(
         [sys.executable, "-m", "uv", "pip", *arguments, "--only-binary", ":all:"],
-        env=os.environ | {"MACOSX_DEPLOYMENT_TARGET": "14.0"},
+        env=os.environ | {"MACOSX_DEPLOYMENT_TARGET": MACOS},
         capture_output=True,
         encoding="utf-8",
     )
 
 
-def resolve(platform, python):
-    target = ("--python-platform", platform, "--python-version", python)
-    return uv_pip("compile", str(PYPROJECT), *target, "--no-annotate", "--no-header")
+def resolve(platform):
+    target = ("--python-platform", platform, "--python-version", PYTHON)
+    return uv_pip("compile", str(ROOT / "pyproject.toml"), *target, "--no-annotate", "--no-header")
 
 
 def licence_of(metadata):
@@ -71,15 +72,14 @@ def licences(pins):
 
 def main():
     faults, pins = [], {}
-    for platform, pythons in PLATFORMS.items():
-        for python in pythons:
-            result = resolve(platform, python)
-            if result.returncode:
-                faults.append(f"{platform}, Python {python}:\n{result.stderr}")
-                continue
-            found = result.stdout.split()
-            print(f"{platform}, Python {python}: wheels for all {len(found)} packages")
-            pins = {pin.partition("==")[0]: pin for pin in found} | pins
+    for platform in PLATFORMS:
+        result = resolve(platform)
+        if result.returncode:
+            faults.append(f"{platform}, Python {PYTHON}:\n{result.stderr}")
+            continue
+        found = result.stdout.split()
+        print(f"{platform}, Python {PYTHON}: wheels for all {len(found)} packages")
+        pins = {pin.partition("==")[0]: pin for pin in found} | pins
     for name, licence in sorted(licences(pins.values()).items()):
         print(f"{name}: {licence}")
         if not acceptable(name, licence):
