@@ -97,15 +97,19 @@ def orthanc(folder, files):
 
 def seaweed(folder, files):
     """An S3 server whose bucket `films` holds every file under `files`."""
+    return _serving(seaweed_command(folder), folder, S3_LOGIN, _STORE_IN_S3, files)
+
+
+def seaweed_command(folder, host="127.0.0.1"):
+    """To be run in `folder`, and in a namespace: its ports are fixed."""
     require(find_spec("s3fs"), "the s3 extra")
     credentials = [{"accessKey": "reader", "secretKey": "test-only"}]
     identity = {"name": "reader", "credentials": credentials, "actions": ["Admin"]}
     (folder / "s3.json").write_text(json.dumps({"identities": [identity]}), encoding="utf-8")
-    command = [
+    return [
         *(require_program("weed"), "server", "-dir=.", "-s3", "-s3.config=s3.json"),
-        *("-ip=127.0.0.1", "-ip.bind=127.0.0.1", "-master.telemetry=false"),
+        *(f"-ip={host}", f"-ip.bind={host}", "-master.telemetry=false"),
         *("-master.volumeSizeLimitMB=16", "-volume.max=20", "-volume.minFreeSpace=0"),
         *("-master.raftHashicorp", "-master.electionTimeout=500ms"),
         *("-filer.localSocket=filer.sock", "-s3.localSocket=s3.sock"),
     ]
-    return _serving(command, folder, S3_LOGIN, _STORE_IN_S3, files)

@@ -1,9 +1,5 @@
-"""A model server on loopback that speaks every provider's wire format, with faults on demand.
+"""A model server on loopback that speaks every provider's wire format, with faults on demand."""
 
-Run as a module, it is a server for benchmarks, which parses nothing.
-"""
-
-import argparse
 import asyncio
 import hashlib
 import json
@@ -174,51 +170,3 @@ def _toml(value):
     if isinstance(value, list):
         return "[" + ", ".join(map(_toml, value)) + "]"
     return json.dumps(value, ensure_ascii=False)
-
-
-class _Discarding(asyncio.BufferedProtocol):
-    """Counts a request's bytes and answers, so that the benchmark measures the client."""
-
-    buffer = memoryview(bytearray(1 << 20))
-
-    def __init__(self, response, latency):
-        self.response, self.latency = response, latency
-        self.head, self.left = b"", None
-
-    def connection_made(self, transport):
-        self.transport = transport
-
-    def get_buffer(self, _):
-        return self.buffer if self.left else self.buffer[:4096]
-
-    def buffer_updated(self, size):
-        if self.left is None:
-            self.head += self.buffer[:size]
-            head, end, rest = self.head.partition(b"\r\n\r\n")
-            if not end:
-                return
-            self.left = int(head.lower().partition(b"content-length:")[2].split()[0])
-            size = len(rest)
-        self.left -= size
-        if self.left <= 0:
-            self.head, self.left = b"", None
-            asyncio.get_running_loop().call_later(self.latency, self.transport.write, self.response)
-
-
-async def _serve_benchmark(latency, text):
-    body = respond("openai", Act.OK, text, "").body
-    head = f"HTTP/1.1 200 OK\r\ncontent-type: application/json\r\ncontent-length: {len(body)}"
-    response = head.encode() + b"\r\n\r\n" + body
-    server = await asyncio.get_running_loop().create_server(
-        lambda: _Discarding(response, latency), "127.0.0.1", 0, backlog=1024
-    )
-    print(f"http://127.0.0.1:{server.sockets[0].getsockname()[1]}/v1", flush=True)
-    await server.serve_forever()
-
-
-if __name__ == "__main__":
-    parser = argparse.ArgumentParser(description=__doc__)
-    parser.add_argument("--latency", type=float, default=0.0)
-    parser.add_argument("--answer", default=REPORT)
-    arguments = parser.parse_args()
-    asyncio.run(_serve_benchmark(arguments.latency, arguments.answer))

@@ -1,4 +1,4 @@
-"""A throwaway PostgreSQL server on loopback."""
+"""A throwaway PostgreSQL server."""
 
 import importlib.util
 import os
@@ -13,23 +13,26 @@ from tests.support.needs import require
 
 
 class Postgres:
-    def __init__(self):
+    def __init__(self, host="127.0.0.1", *, durable=False):
+        """It trusts whoever can reach `host`. Unless `durable`, no commit waits for the disk."""
+        self._host, self._durable = host, durable
         require(importlib.util.find_spec("psycopg"), "the postgres extra")
         debian = sorted(Path("/usr/lib/postgresql").glob("*/bin/initdb"))
-        initdb = require(debian[-1] if debian else shutil.which("initdb"), "PostgreSQL")
-        self._programs = Path(initdb).parent
+        initdb = require(shutil.which("initdb") or (debian and debian[-1]), "PostgreSQL")
+        self._programs = Path(initdb).resolve().parent
         self.folder = Path(tempfile.mkdtemp(prefix="cxreval-postgres-"))
         # PostgreSQL refuses to run as root.
         self._user = "nobody" if hasattr(os, "geteuid") and os.geteuid() == 0 else None
         if self._user:
             shutil.chown(self.folder, self._user)
-        with socket.create_server(("127.0.0.1", 0)) as probe:
+        with socket.create_server((host, 0)) as probe:
             self.port = probe.getsockname()[1]
         self._run("initdb", "-U", "cxreval", "-A", "trust", "-E", "UTF8", "--no-locale", "-N")
+        (self.folder / "data" / "pg_hba.conf").write_text("host all all all trust\n", "ascii")
         self.start()
 
     def start(self):
-        options = f"-h 127.0.0.1 -p {self.port} -k {self.folder} -F"
+        options = f"-h {self._host} -p {self.port} -k {self.folder} -c fsync={self._durable}"
         self._run("pg_ctl", "start", "-w", "-l", str(self.folder / "log"), "-o", options)
 
     def stop(self, mode="fast"):
@@ -44,7 +47,7 @@ class Postgres:
         """The URL of an empty database."""
         import psycopg
 
-        server, name = f"postgresql://cxreval@127.0.0.1:{self.port}", f"t{secrets.token_hex(6)}"
+        server, name = f"postgresql://cxreval@{self._host}:{self.port}", f"t{secrets.token_hex(6)}"
         with psycopg.connect(f"{server}/postgres", autocommit=True) as connection:
             connection.execute(f"CREATE DATABASE {name}")
         return f"{server}/{name}"
