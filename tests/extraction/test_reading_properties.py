@@ -8,7 +8,7 @@ from tests.support.reports import word_salads, written
 MIRROR = {"left": "right", "right": "left", "左": "右", "右": "左"}
 # These name a side that the heart, or usage, fixes.
 ASYMMETRIC = re.compile(
-    r"[左右]心|[左右][房室位旋向]|[左右]下肺动脉|左右|心脏?影?后|舌|ventric|atri|lingul|retrocardiac"
+    r"[左右]心|[左右][房室位旋向]|[左右]下肺动脉|左右|心[脏臟影]?[后後]|舌|ventric|atri|lingul|retrocardiac"
     r"|behind the heart|heart|arch|\b[rl][uml][lz]\b|\b[rl]t?\b|all right|right away",
     re.IGNORECASE,
 )
@@ -35,7 +35,7 @@ def test_swapping_left_and_right_swaps_the_facts():
         ]
         assert [
             (f.concept, f.assertion, f.side) for f in cxreval.extract(mirrored).facts
-        ] == expected
+        ] == expected, text
 
 
 @pytest.mark.parametrize("change", [str.upper, lambda text: text.replace("\n", "\r\n")])
@@ -45,4 +45,6 @@ def test_case_and_line_ends_change_no_finding(change):
         return {(f.concept, f.assertion, f.side) for f in facts if f.assertion != "absent"}
 
     for row in written():
-        assert found(change(row["text"])) == found(row["text"]), row["id"]
+        # Capitals would hide whether a line with no full stop was wrapped.
+        text = re.sub(r"(?<=[a-z])\n", ".\n", row["text"])
+        assert found(change(text)) == found(text), row["id"]

@@ -80,9 +80,15 @@ def subjects(phrases: list[Phrase], index: int) -> list[Phrase]:
     while index and phrases[index].joint & (LISTED | r.COMMA | r.COLON) and len(listed) < 12:
         index -= 1
         mask = phrases[index].mask
-        if not mask & r.ANATOMY or mask & ~_SIMPLE or phrases[index].understood:
+        if not mask & r.ANATOMY or phrases[index].understood:
+            break
+        # In 可见心包及胸腔积液, the word that opens the list is no statement of its own.
+        opens = phrases[index].tokens[0][0].role & (r.VERB | r.DENY)
+        if mask & ~(_SIMPLE | (opens if phrases[index + 1].joint & LISTED else 0)):
             break
         listed.append(phrases[index])
+        if opens:
+            break
     return listed
 
 

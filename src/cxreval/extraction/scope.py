@@ -3,10 +3,9 @@
 from collections.abc import Callable
 from itertools import pairwise
 
-from cxreval.domain.facts import Assertion
+from cxreval.domain.facts import Assertion, Category
 from cxreval.extraction.phrases import LISTED, PLACE, QUALITY, STATEMENT, Phrase
 from cxreval.lexicon import roles as r
-from cxreval.lexicon.entries import System
 
 PRESENT, POSSIBLE, ABSENT = Assertion.PRESENT, Assertion.POSSIBLE, Assertion.ABSENT
 
@@ -15,6 +14,8 @@ _SILENCERS = r.ADVICE | r.ASIDE | r.GENERAL | r.REQUEST
 SETTLED = _CUES | _SILENCERS | r.OR
 _SPECIFIC = r.SIDE | r.REGION | r.SEVERITY | r.CHANGE | r.NUMBER
 _CONTENT = STATEMENT | r.DESCRIPTOR | r.CHANGE | r.TREND | r.ANATOMY | r.EARLIER | r.NUMBER
+_LASTING = (Category.DEVICE, Category.POSTSURGICAL)
+"""What the request names, and the film still shows: 术后复查."""
 _MAX_LIST = 24
 
 IsPlain = Callable[[Phrase], bool]
@@ -181,7 +182,7 @@ def _silence(phrases: list[Phrase], mask: int, chinese: bool) -> None:
             advising = False
         aside = _is_aside(phrase, after_one=aside)
         requested = phrase.mask & r.REQUEST and not phrase.mask & (r.SIDE | r.HEDGE | r.VERB)
-        if advising or aside or requested:
+        if advising or aside or (requested and not _names(phrase, _LASTING)):
             phrase.silent = True
         if phrase.mask & r.ASIDE and phrase.joint & r.COLON and index:
             phrases[index - 1].silent = True
@@ -190,10 +191,14 @@ def _silence(phrases: list[Phrase], mask: int, chinese: bool) -> None:
 def _is_aside(phrase: Phrase, after_one: bool) -> bool:
     """A tube is there though its tip is "not well seen", and so is what hides the heart."""
     if phrase.mask & r.ASIDE:
-        return not (phrase.mask & r.FINDING and phrase.head.value.system is System.DEVICE)
+        return not _names(phrase, (Category.DEVICE,))
     if phrase.joint == r.TOUCH and phrase.mask & r.HEDGE:
         return False
     return after_one and bool(phrase.joint & (LISTED | r.TOUCH))
+
+
+def _names(phrase: Phrase, categories: tuple[Category, ...]) -> bool:
+    return bool(phrase.mask & r.FINDING) and phrase.head.value.category in categories
 
 
 def _silence_general(phrases: list[Phrase]) -> None:

@@ -28,6 +28,9 @@ def share(mentions: list[Mention], chinese: bool, lexicon: Lexicon) -> None:
     for before, mention in pairwise(mentions):
         if before.phrase.mask & r.FINDING and _is_label(before, mention):
             _answer_label(before, mention, lexicon)
+        elif chinese and _was_operated_on(before, mention):
+            mention.traits.take_place(before.traits)
+            before.assertion, before.traits.change = ABSENT, Change.RESOLVED
     stated = [mention for mention in mentions if mention.assertion is not ABSENT]
     for after, mention in pairwise(reversed(stated)):
         _from_later(mention, after)
@@ -84,6 +87,17 @@ def _follows_finding(phrase: Phrase, roles: int) -> bool:
 def _is_label(label: Mention, value: Mention) -> bool:
     bare = not label.phrase.mask & (r.SIDE | r.SEVERITY | r.VERB | r.HEDGE | r.DENY)
     return bare and bool(value.phrase.joint & r.COLON)
+
+
+def _was_operated_on(disease: Mention, surgery: Mention) -> bool:
+    """胸腺瘤切除术后 does not report a tumour."""
+    return (
+        surgery.concept.category is Category.POSTSURGICAL
+        and surgery.phrase.joint == r.TOUCH
+        and ABSENT not in (disease.assertion, surgery.assertion)
+        and disease.concept.category is not Category.POSTSURGICAL
+        and disease.concept.system not in (System.DEVICE, System.BONE, System.WALL)
+    )
 
 
 def _answer_label(label: Mention, value: Mention, lexicon: Lexicon) -> None:

@@ -99,6 +99,7 @@ def gather(
     """`given` has the priority that a gold object gives to the facts of a sentence."""
     findings = _by_concept(facts, given, likeness)
     if len(findings) > 1:
+        findings = [f for f in findings if not _only_says_how_it_got_there(f, findings)]
         findings = _join_synonyms(findings, likeness)
     if len(findings) > 1:
         findings = _join_signs(findings, likeness)
@@ -147,6 +148,14 @@ def _prefer_specific(earlier: Finding, fact: Fact) -> None:
     """Of several nodules, the largest gives the size."""
     if fact.size_mm and earlier.size_mm and not fact.in_conclusion:
         earlier.size_mm = max(earlier.size_mm, fact.size_mm)
+
+
+def _only_says_how_it_got_there(finding: Finding, findings: list[Finding]) -> bool:
+    """起搏器植入术后 is one finding, the pacemaker."""
+    return finding.concept.id == Category.POSTSURGICAL and any(
+        other.concept.category is Category.DEVICE and finding.sentences <= other.sentences
+        for other in findings
+    )
 
 
 def _join_synonyms(findings: list[Finding], likeness: Likeness) -> list[Finding]:

@@ -4,7 +4,7 @@ from collections.abc import Iterator, Mapping
 
 from msgspec import Struct
 
-from cxreval.domain.facts import Assertion, Change, Fact, Priority, Side, Span
+from cxreval.domain.facts import Assertion, Change, Fact, Priority, Severity, Side, Span
 from cxreval.lexicon import Lexicon
 from cxreval.scoring.findings import PRIORITY, Finding
 from cxreval.scoring.matching import Match
@@ -109,7 +109,12 @@ def consistency(truth: Report, answer: Report, lexicon: Lexicon) -> Check:
     for finding, _ in found:
         finding.names = dict.fromkeys(finding.names, Assertion.POSSIBLE)
     return Check(
-        "contradiction", 0.0, "is both reported and denied", found[0][0], None, found[0][1]
+        "contradiction",
+        0.0,
+        "is said in two ways that disagree",
+        found[0][0],
+        None,
+        found[0][1],
     )
 
 
@@ -128,3 +133,15 @@ def _contradictions(report: Report, lexicon: Lexicon) -> Iterator[tuple[Finding,
             yield finding, denial.span
         elif reading.all_clear and PRIORITY[finding.priority] >= _URGENT:
             yield finding, reading.all_clear
+        elif finding.severity and (regraded := _graded_otherwise(finding, reading.facts)):
+            yield finding, regraded.span
+
+
+def _graded_otherwise(finding: Finding, facts: tuple[Fact, ...]) -> Fact | None:
+    """An effusion that is small in the findings, and large in the conclusion."""
+    if finding.concluded_at is None or finding.change or finding.side is None:
+        return None
+    fact = facts[finding.concluded_at]
+    grades = {finding.severity, fact.severity}
+    opposed = Severity.SEVERE in grades and not grades.isdisjoint((Severity.TRACE, Severity.MILD))
+    return fact if opposed and facts[finding.first].concept == fact.concept else None

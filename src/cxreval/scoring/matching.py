@@ -2,7 +2,7 @@
 
 from msgspec import Struct
 
-from cxreval.domain.facts import Assertion, Category
+from cxreval.domain.facts import Assertion, Category, Priority
 from cxreval.scoring.findings import Finding, may_coincide
 from cxreval.scoring.likeness import Likeness
 from cxreval.scoring.rubric import Rubric
@@ -160,7 +160,8 @@ class Matcher:
                 for known in other.diagnoses
             )
             known = any(name in other.names for other in truths)
-            if known or best >= self._credits.vaguer or concepts[name].category is Category.OTHER:
+            minor = concepts[name].category is Category.OTHER and concepts[name].priority in _LESSER
+            if known or minor or best >= self._credits.vaguer:
                 continue
             if leaves_out or said.names[name] is Assertion.PRESENT:
                 plausible = not leaves_out and best >= self._credits.sibling
@@ -168,4 +169,5 @@ class Matcher:
         return unsupported
 
 
+_LESSER = (Priority.EXPECTED, Priority.LOW, Priority.MEDIUM)
 _SIGNS = (Category.OPACITY, Category.NODULE, Category.MASS, Category.CAVITY, Category.OTHER)
