@@ -2,6 +2,20 @@ from datetime import UTC, datetime, timedelta
 
 import pytest
 
+from tests.support.accounts import add_team
+from tests.support.web import serving
+
+
+@pytest.fixture
+def tokens(workspace):
+    return add_team(workspace)
+
+
+@pytest.fixture
+def server(workspace):
+    with serving(workspace) as running:
+        yield running
+
 
 @pytest.fixture
 def later(monkeypatch):

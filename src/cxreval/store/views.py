@@ -1,4 +1,4 @@
-"""Read-only views for Grafana and other BI tools. docs/monitoring.md promises their columns.
+"""Read-only views for Grafana and other BI tools. docs/safekeeping.md promises their columns.
 
 They hold figures and pseudonyms, and no report, reply or secret. Each is a join, which neither
 database lets anyone write through. The SQL runs unchanged on both.

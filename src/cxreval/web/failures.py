@@ -1,5 +1,6 @@
 """Errors as JSON for the REST API, and as a page for people."""
 
+import logging
 from collections.abc import Mapping
 from http import HTTPStatus
 
@@ -9,14 +10,23 @@ from fastapi.responses import JSONResponse
 from starlette.exceptions import HTTPException
 
 from cxreval.domain.errors import ConflictError, CxrevalError, NotFoundError
+from cxreval.store.database import DatabaseError
 from cxreval.web.access import identify
 from cxreval.web.rendering import Page, link, redirect
 
 _STATUSES = {NotFoundError: HTTPStatus.NOT_FOUND, ConflictError: HTTPStatus.CONFLICT}
+_UNAVAILABLE = (
+    "The server cannot use its database or its disk, which may be full or read-only. "
+    "The terminal or log of `cxreval serve` says why."
+)
+
+_log = logging.getLogger(__name__)
 
 
 def handle_failures(app: FastAPI) -> None:
     app.exception_handler(CxrevalError)(_refused)
+    app.exception_handler(DatabaseError)(_unavailable)
+    app.exception_handler(OSError)(_unavailable)
     app.exception_handler(RequestValidationError)(_malformed)
     app.exception_handler(HTTPException)(_http)
 
@@ -24,6 +34,12 @@ def handle_failures(app: FastAPI) -> None:
 def _refused(request: Request, error: CxrevalError) -> Response:
     fitting = (status for kind, status in _STATUSES.items() if isinstance(error, kind))
     return _answer(request, next(fitting, HTTPStatus.UNPROCESSABLE_ENTITY), str(error))
+
+
+def _unavailable(request: Request, error: Exception) -> Response:
+    """The cause names paths and hosts, and the caller may be anybody."""
+    _log.error("error: %s", error)
+    return _answer(request, HTTPStatus.SERVICE_UNAVAILABLE, _UNAVAILABLE)
 
 
 def _malformed(request: Request, error: RequestValidationError) -> Response:
@@ -43,7 +59,10 @@ def _answer(
     if not from_page and "text/html" not in request.headers.get("accept", ""):
         return JSONResponse({"detail": detail}, status, headers)
     site = request.app.state.site
-    page = Page(request, site, identify(request, site))
+    try:
+        page = Page(request, site, identify(request, site))
+    except DatabaseError:
+        page = Page(request, site, None)
     if status != HTTPStatus.UNAUTHORIZED:
         return page.render("problem.html" if from_page else "failure.html", status, detail=detail)
     if from_page:

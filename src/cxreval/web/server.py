@@ -5,7 +5,9 @@ import os
 import re
 import secrets
 import socket
+import ssl
 from collections.abc import Sequence
+from pathlib import Path
 
 import uvicorn
 
@@ -25,7 +27,7 @@ class Server:
     """It holds its port from the start, so a link to it works as soon as it is known.
 
     `names` are those by which others call this machine. Without a port, it takes the default
-    one, or any other if that is in use.
+    one, or any other if that is in use. With `tls` it speaks HTTPS.
     """
 
     def __init__(
@@ -34,31 +36,62 @@ class Server:
         host: str = "127.0.0.1",
         port: int | None = None,
         names: Sequence[str] = (),
+        tls: ssl.SSLContext | None = None,
     ) -> None:
         self.token = _token()
         _check_names(names)
-        workspace.home.database  # noqa: B018  A wrong key must stop it here, not at each request.
+        self.has_accounts = workspace.accounts.exist()
+        self.is_local = _is_loopback(host)
+        if not (self.is_local or self.has_accounts):
+            raise UsageError(
+                f"Other machines could reach the server at {host!r}, and there is no account to "
+                "sign in with. Add one first with `cxreval account add NAME`."
+            )
         self._socket = _listen(host, port)
         bound, port = self._socket.getsockname()[:2]
-        own = _url_host(bound)
-        self.address = f"http://{names[0] if names else own}:{port}"
-        app = create_app(Site(workspace, self.token), [own, *names])
+        own = [] if self.is_local else [socket.gethostname()]
+        shown = names[0] if names else _url_host(bound)
+        self.address = f"{'https' if tls else 'http'}://{shown}:{port}"
+        app = create_app(Site(workspace, self.token), [host, *own, *names])
         # Above this level comes an access log, which would hold case ids.
         config = uvicorn.Config(
-            app, log_level="warning", server_header=False, timeout_graceful_shutdown=_GRACE_S
+            app,
+            log_level="warning",
+            server_header=False,
+            timeout_graceful_shutdown=_GRACE_S,
+            ssl_context_factory=(lambda *_: tls) if tls else None,
         )
         self._uvicorn = uvicorn.Server(config)
 
     @property
     def link(self) -> str:
-        """Signs a browser in."""
-        return f"{self.address}/login#token={self.token}"
+        """Until there is an account, it signs a browser in."""
+        return self.address if self.has_accounts else f"{self.address}/login#token={self.token}"
 
     def run(self) -> None:
         self._uvicorn.run([self._socket])
 
     def stop(self) -> None:
         self._uvicorn.should_exit = True
+
+
+def load_certificate(certificate: Path, private_key: Path | None = None) -> ssl.SSLContext:
+    context = ssl.SSLContext(ssl.PROTOCOL_TLS_SERVER)
+    try:
+        context.load_cert_chain(certificate, private_key, password="")
+    except OSError as error:
+        raise UsageError(
+            f"Cannot use {certificate} for HTTPS: {error.strerror}. Give a PEM certificate with "
+            "--certificate, and its key, without a passphrase, in that file or with --private-key."
+        ) from None
+    return context
+
+
+def _is_loopback(host: str) -> bool:
+    try:
+        return ipaddress.ip_address(host).is_loopback
+    except ValueError:
+        return host.lower() == "localhost"
 
 
 def _token() -> str:

@@ -1,12 +1,13 @@
 """Telling who is calling: by password, browser session or API token."""
 
 import secrets
+from contextlib import suppress
 from datetime import datetime, timedelta
 
 from cxreval.domain.accounts import Caller, SignInError
 from cxreval.store import accounts as stored
 from cxreval.store import throttle
-from cxreval.store.database import take_turns
+from cxreval.store.database import DatabaseError, take_turns
 from cxreval.store.tables import now
 from cxreval.workspace import passwords
 from cxreval.workspace.accounts import Accounts, account_name, secret_hash
@@ -15,7 +16,7 @@ from cxreval.workspace.home import Home
 SESSION_LIFE = timedelta(hours=12)
 SESSION_IDLE = timedelta(hours=1)
 
-# Noting every use would make a writer of every request.
+# Noting every use would make a writer of every request. On a full disk, reading goes on without.
 _USE_NOTED_EVERY = timedelta(minutes=1)
 _WRONG = "The name or the password is wrong."
 
@@ -60,7 +61,7 @@ class SignIn:
         if account is None or account.disabled:
             return None
         if _is_stale(session.used_at, moment):
-            with database.write() as connection:
+            with suppress(DatabaseError), database.write() as connection:
                 stored.touch_session(connection, session, moment)
         return Caller(account.name, account.role)
 
@@ -74,7 +75,7 @@ class SignIn:
         if account is None or account.disabled:
             return None
         if _is_stale(token.used_at, moment):
-            with database.write() as connection:
+            with suppress(DatabaseError), database.write() as connection:
                 stored.touch_token(connection, token, moment)
         return Caller(account.name, token.role if account.role.covers(token.role) else account.role)
 
