@@ -26,14 +26,14 @@ def acting_as(workspace, name):
 
 
 def at_once(workspace, act):
-    """What each reviewer got from `act(reviews, number)`: its result, or the conflict."""
+    """What each reviewer got from `act(workspace, number)`: its result, or the conflict."""
     start = threading.Barrier(len(REVIEWERS))
 
     def reviewer(number):
-        reviews = acting_as(workspace, REVIEWERS[number]).review
+        own = acting_as(workspace, REVIEWERS[number])
         start.wait()
         try:
-            return act(reviews, number)
+            return act(own, number)
         except ConflictError as error:
             return error
 
@@ -92,8 +92,8 @@ def test_a_review_is_replaced_only_by_one_who_has_seen_it(workspace, run):
 
 
 def test_of_reviewers_who_decide_one_answer_at_once_one_is_saved(each_database, workspace, run):
-    def correct(reviews, number):
-        return reviews.decide(run, "c1", Decision(), Correction(f"A {number + 5} mm nodule."))
+    def correct(own, number):
+        return own.review.decide(run, "c1", Decision(), Correction(f"A {number + 5} mm nodule."))
 
     winner = winner_of(at_once(workspace, correct))
     assert [one.reviewer for one in workspace.review.item(run, "c1").reviews] == [REVIEWERS[winner]]
@@ -102,8 +102,8 @@ def test_of_reviewers_who_decide_one_answer_at_once_one_is_saved(each_database, 
 
 
 def test_corrections_of_different_cases_at_once_are_all_kept(each_database, workspace, run):
-    def correct(reviews, number):
-        return reviews.decide(run, f"c{number}", Decision(), Correction(f"Nodule {number}."))
+    def correct(own, number):
+        return own.review.decide(run, f"c{number}", Decision(), Correction(f"Nodule {number}."))
 
     versions = sorted(review.corrected for review in at_once(workspace, correct))
     assert versions == ["chest@2", "chest@3", "chest@4", "chest@5"]
@@ -182,7 +182,7 @@ def test_drafts_wait_in_a_list_of_their_own_until_approved(each_database, worksp
     first, second, third = workspace.datasets.cases("chest")
     assert (first.gold_status, second.gold_status) == (GoldStatus.APPROVED,) * 2
     assert (second.gold.findings[0].anatomy, second.report) == ("right", EFFUSION)
-    assert workspace.review.drafts("chest").cases == (third,)
+    assert workspace.drafts.page("chest").cases == (third,)
     assert "c2" in cli("review", "drafts").stdout
 
 
@@ -190,11 +190,11 @@ def test_drafts_wait_in_a_list_of_their_own_until_approved(each_database, worksp
 def test_of_reviewers_who_approve_one_draft_at_once_one_is_saved(each_database, workspace, label):
     save_studies(workspace, [EFFUSION])
     workspace.gold.draft("chest")
-    results = at_once(workspace, lambda reviews, n: reviews.approve(label, {"c0": f"Nodule {n}."}))
+    results = at_once(workspace, lambda own, n: own.drafts.approve(label, {"c0": f"Nodule {n}."}))
     assert workspace.datasets.case("chest", "c0").reference == f"Nodule {winner_of(results)}."
 
 
 def test_only_a_draft_is_approved(workspace):
     save_studies(workspace, [EFFUSION])
     with pytest.raises(UsageError, match="has no draft gold"):
-        workspace.review.approve("chest", {"c0": NORMAL})
+        workspace.drafts.approve("chest", {"c0": NORMAL})

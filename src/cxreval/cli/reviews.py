@@ -12,7 +12,8 @@ from cxreval.domain.reviews import Review
 from cxreval.domain.scores import Verdict
 from cxreval.improve.queue import QueuePage
 from cxreval.workspace import Workspace
-from cxreval.workspace.review import DraftPage, ReviewItem
+from cxreval.workspace.drafts import DraftPage
+from cxreval.workspace.review import ReviewItem
 
 
 def show_queue(out: Console, page: QueuePage) -> None:

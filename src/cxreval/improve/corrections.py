@@ -30,12 +30,6 @@ def corrected(case: Case, reference: Reference, key: WorkspaceKey) -> Case:
     )
 
 
-def with_reference_of(copy: Case, case: Case) -> Case:
-    return structs.replace(
-        copy, report=case.report, gold=case.gold, labels=case.labels, gold_status=case.gold_status
-    )
-
-
 def approved(case: Case) -> Case:
     return structs.replace(case, gold_status=GoldStatus.APPROVED)
 

@@ -34,6 +34,8 @@ class Decision(Struct, frozen=True, kw_only=True, forbid_unknown_fields=True):
     dismissed_flags: tuple[int, ...] = ()
     added_flags: tuple[tuple[FlagKind, str], ...] = ()
     """What the checker missed, each with the answer's own words."""
+    promote: bool = False
+    """Also put the case into the regression set."""
     revision: int = 0
     """How many reviews of the answer the reviewer has seen."""
     scoring: int | None = None

@@ -37,6 +37,7 @@ def decision_in(form: Fields) -> Decision:
         "verdicts": {n: kind for n, kind in enumerate(form.getlist("verdict"), 1) if kind},
         "dismissed_flags": form.getlist("dismiss"),
         "added_flags": [(form.get("flag_kind"), quote)] if quote else [],
+        "promote": "promote" in form,
         "revision": form.get("revision"),
         "scoring": form.get("scoring"),
     }

@@ -15,6 +15,7 @@ if TYPE_CHECKING:
     from cxreval.workspace.coaching import Coaching
     from cxreval.workspace.compliance import Compliance
     from cxreval.workspace.datasets import Datasets
+    from cxreval.workspace.drafts import Drafts
     from cxreval.workspace.gold import GoldStandards
     from cxreval.workspace.images import Images
     from cxreval.workspace.models import Models
@@ -141,6 +142,12 @@ class Workspace:
         from cxreval.workspace.review import Reviews
 
         return Reviews(self)
+
+    @cached_property
+    def drafts(self) -> Drafts:
+        from cxreval.workspace.drafts import Drafts
+
+        return Drafts(self.home)
 
     @cached_property
     def regression(self) -> RegressionSets:

@@ -1,17 +1,15 @@
-"""Review: the queue of doubtful answers, reviewers' decisions, and draft gold."""
+"""Review: the queue of doubtful answers, and reviewers' decisions."""
 
-from collections.abc import Iterable, Mapping
+from collections.abc import Iterable
 from typing import TYPE_CHECKING
 
 import sqlalchemy as sa
 from msgspec import Struct
 
 from cxreval.compliance.examples import Example
-from cxreval.domain.cases import Case, DatasetVersion, GoldStatus
+from cxreval.domain.cases import Case, DatasetVersion
 from cxreval.domain.errors import ConflictError, NotFoundError, UsageError
 from cxreval.domain.flags import Flag, FlagKind
-from cxreval.domain.references import Reference
-from cxreval.domain.regression import guarded_name
 from cxreval.domain.reviews import Reason, Review
 from cxreval.domain.rubrics import ReviewRules
 from cxreval.domain.runs import Run, ScoredAnswer, Scoring
@@ -19,9 +17,10 @@ from cxreval.domain.versions import content_hash
 from cxreval.improve import corrections, queue, rulings
 from cxreval.improve.queue import QueuePage, Status
 from cxreval.improve.rulings import Correction, Decision
-from cxreval.store import answers, datasets, regression_sets, reviews, runs, scorings, versions
+from cxreval.store import answers, datasets, reviews, runs, scorings, versions
 from cxreval.store.database import take_turns
 from cxreval.store.tables import now
+from cxreval.workspace import revising
 
 if TYPE_CHECKING:
     from cxreval.workspace import Workspace
@@ -48,13 +47,6 @@ class ReviewItem(Struct, frozen=True, kw_only=True):
     def flags(self) -> tuple[Flag, ...]:
         """As a decision numbers them."""
         return rulings.flags_on(self.answer, self.reviews)
-
-
-class DraftPage(Struct, frozen=True):
-    dataset: DatasetVersion
-    cases: tuple[Case, ...]
-    count: int
-    offset: int
 
 
 class _Thresholds(Struct, frozen=True):
@@ -138,11 +130,14 @@ class Reviews:
                 review=number,
                 run=item.run.name,
                 case=case,
+                patient=item.case.patient,
                 cause=cause,
                 verdicts_overruled=sum(ruling.overruled for ruling in review.verdicts),
                 flags_overruled=sum(ruling.raised != ruling.upheld for ruling in flags),
                 corrected=review.corrected,
             )
+            if decision.promote:
+                self._workspace.regression.promote(item.run.name, [case])
         return review
 
     def outdated(self, among: Iterable[Run]) -> list[Run]:
@@ -182,38 +177,6 @@ class Reviews:
                     }
         return list(labelled.values())
 
-    def draft_counts(self) -> dict[str, int]:
-        """The test sets that have draft gold, each with how much."""
-        with self._home.database.read() as connection:
-            newest = {version.name: version for version in datasets.list_versions(connection)}
-            counts = {
-                name: datasets.gold_status_counts(connection, version.id)[GoldStatus.DRAFT]
-                for name, version in newest.items()
-            }
-        return {name: count for name, count in counts.items() if count}
-
-    def drafts(self, dataset: str, offset: int = 0, limit: int | None = None) -> DraftPage:
-        with self._home.database.read() as connection:
-            version = datasets.find_version(connection, dataset)
-            ids = reviews.draft_ids(connection, version.id)
-            cases = datasets.get_cases(connection, version.id, wanted := ids[offset:][:limit])
-        return DraftPage(version, tuple(cases[case] for case in wanted), len(ids), offset)
-
-    def approve(self, dataset: str, cases: Mapping[str, Reference | None]) -> DatasetVersion:
-        """Approve each draft with its corrected reference, or with None as it stands.
-
-        `dataset` names the version that the reviewer saw, such as `chest@2`.
-        """
-        if not cases:
-            raise UsageError("Choose the cases to approve.")
-        with self._home.database.write() as connection:
-            take_turns(connection, "datasets")
-            seen = datasets.find_version(connection, dataset)
-            newest = datasets.find_version(connection, seen.name)
-            for case in datasets.get_cases(connection, newest.id, cases).values():
-                _check_draft(case, newest)
-            return self._revise(connection, seen, cases)
-
     def _item(
         self, connection: sa.Connection, name: str, case: str, repeat: int
     ) -> tuple[ReviewItem, str]:
@@ -249,62 +212,12 @@ class Reviews:
             seen = datasets.version_by_id(connection, item.scoring.dataset_id)
         else:
             seen = datasets.find_version(connection, f"{item.dataset.name}@{correction.based_on}")
-        return self._revise(connection, seen, {item.case.id: correction.reference}).label
-
-    def _revise(
-        self, connection: sa.Connection, seen: DatasetVersion, cases: Mapping[str, Reference | None]
-    ) -> DatasetVersion:
-        newest = datasets.find_version(connection, seen.name)
-        scorer, changed = self._workspace.runs.scorer(), []
-        for case_id, reference in cases.items():
-            case = datasets.get_case(connection, newest.id, case_id)
-            before = datasets.get_case(connection, seen.id, case_id)
-            if (case.reference, case.pictures) != (before.reference, before.pictures):
-                raise ConflictError(
-                    f"Case {case_id} has been changed since {seen.label}, so nothing was saved. "
-                    f"Look at it in {newest.label} first."
-                )
-            if reference is None:
-                changed.append(corrections.approved(case))
-            else:
-                scorer.findings(reference)  # Refuses what could never be scored.
-                changed.append(corrections.corrected(case, reference, self._home.key))
-        verb = "approved" if all(given is None for given in cases.values()) else "corrected"
-        note = f"Gold {verb} in review by {self._home.actor}: {len(changed):,} case(s)."
-        self._mirror(connection, newest, changed, note)
-        return self._workspace.datasets.revise(newest.label, changed, note=note)
-
-    def _mirror(
-        self, connection: sa.Connection, revised: DatasetVersion, changed: Iterable[Case], note: str
-    ) -> None:
-        """A test set and its regression set must not disagree about a case."""
-        if (guard := regression_sets.newest(connection, revised)) is None:
-            return
-        twin = guard
-        if guard.name == revised.name:
-            twin = datasets.find_version(connection, guarded_name(guard.name))
-        by_id = {case.id: case for case in changed}
-        copies = [
-            corrections.with_reference_of(copy, by_id[copy.id])
-            for copy in datasets.get_cases(connection, twin.id, by_id).values()
-            if copy.patient == by_id[copy.id].patient
-        ]
-        if copies:
-            self._workspace.datasets.revise(twin.label, copies, note=note)
+        return revising.correct(self._home, seen, {item.case.id: correction.reference}).label
 
 
 def _thresholds(connection: sa.Connection, scoring: Scoring) -> ReviewRules:
     kind = versions.VersionKind.RUBRIC
     return versions.load(connection, kind, scoring.rubric_version, _Thresholds).review
-
-
-def _check_draft(case: Case, version: DatasetVersion) -> None:
-    if case.gold_status is GoldStatus.APPROVED:
-        raise ConflictError(
-            f"Case {case.id} is approved already in {version.label}, so nothing was saved."
-        )
-    if case.gold_status is not GoldStatus.DRAFT:
-        raise UsageError(f"Case {case.id} has no draft gold. See `cxreval review drafts`.")
 
 
 def _check_seen(item: ReviewItem, decision: Decision) -> None:

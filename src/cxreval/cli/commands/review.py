@@ -94,6 +94,9 @@ def decide(
         typer.Option(metavar="KIND=WORDS", help="Flag words of the answer. A phi flag masks them."),
     ] = None,
     note: Annotated[str, typer.Option()] = "",
+    promote: Annotated[
+        bool, typer.Option("--promote", help="Also put the case into the regression set.")
+    ] = False,
     revision: Annotated[
         int, typer.Option(min=0, help="The review that this one replaces, as `show` numbers it.")
     ] = 0,
@@ -117,6 +120,7 @@ def decide(
         verdicts=dict(map(_overruling, verdict or ())),
         dismissed_flags=tuple(dismiss_flag or ()),
         added_flags=tuple(map(_flagging, add_flag or ())),
+        promote=promote,
         revision=revision,
     )
     given = _reference(reference, reference_file)
@@ -161,9 +165,9 @@ def drafts(
     from cxreval.workspace import Workspace
 
     with Workspace() as workspace:
-        names = [dataset] if dataset else workspace.review.draft_counts()
+        names = [dataset] if dataset else workspace.drafts.counts()
         most = limit or (None if as_json else _ROWS)
-        pages = [workspace.review.drafts(name, limit=most) for name in names]
+        pages = [workspace.drafts.page(name, limit=most) for name in names]
     if not any(page.count for page in pages):
         tell("No draft gold waits for approval.")
     for page in pages:
@@ -189,7 +193,7 @@ def approve(
     if given is not None and len(set(cases)) > 1:
         raise UsageError("A corrected reference is for one case. Name only that one.")
     with Workspace() as workspace:
-        version = workspace.review.approve(dataset, dict.fromkeys(cases, given))
+        version = workspace.drafts.approve(dataset, dict.fromkeys(cases, given))
     tell(f"Approved {len(set(cases)):,} case(s). The test set is now {version.label}.")
 
 

@@ -130,16 +130,13 @@ def answer_page(
 
 @router.post("/answer")
 def decide(workspace: Reviewer, form: Form, run: str, case: str, repeat: Position = 0) -> Response:
-    review, correction = workspace.review, None
+    correction = None
     if "correct" in form:
         seen = workspace.datasets.get(form.get("dataset", ""))
         current = workspace.datasets.case(seen.label, case).reference
         if (reference := reference_in(form, current)) is not None:
             correction = Correction(reference, seen.number)
-    with workspace.home.database.write():
-        review.decide(run, case, decision_in(form), correction, repeat)
-        if "promote" in form:
-            workspace.regression.promote(run, [case])
+    workspace.review.decide(run, case, decision_in(form), correction, repeat)
     return _go(form.get("next", "/review"))
 
 
@@ -147,22 +144,22 @@ def decide(workspace: Reviewer, form: Form, run: str, case: str, repeat: Positio
 def drafts_page(
     workspace: Viewer, page: ThisPage, dataset: str = "", offset: Position = 0
 ) -> Response:
-    counts = workspace.review.draft_counts()
+    counts = workspace.drafts.counts()
     name = dataset or next(iter(counts), None)
-    found = workspace.review.drafts(name, offset, _PER_PAGE) if name else None
+    found = workspace.drafts.page(name, offset, _PER_PAGE) if name else None
     return page.render("review_drafts.html", counts=counts, found=found, size=_PER_PAGE, **_EDITOR)
 
 
 @router.post("/drafts")
 def approve_ticked(workspace: Reviewer, form: Form) -> Response:
-    version = workspace.review.approve(form.get("dataset", ""), dict.fromkeys(form.getlist("case")))
+    version = workspace.drafts.approve(form.get("dataset", ""), dict.fromkeys(form.getlist("case")))
     return _go(link("/review/drafts", dataset=version.name))
 
 
 @router.get("/draft")
 def draft_page(workspace: Viewer, page: ThisPage, dataset: str, offset: Position = 0) -> Response:
     """By its place among the drafts, which the next one takes once it is approved."""
-    found = workspace.review.drafts(dataset, offset, 1)
+    found = workspace.drafts.page(dataset, offset, 1)
     if not found.cases:
         return redirect(link("/review/drafts", dataset=dataset))
     return page.render("review_draft.html", found=found, **_EDITOR)
@@ -172,5 +169,5 @@ def draft_page(workspace: Viewer, page: ThisPage, dataset: str, offset: Position
 def approve(workspace: Reviewer, form: Form, case: str) -> Response:
     seen = form.get("dataset", "")
     reference = reference_in(form, workspace.datasets.case(seen, case).reference)
-    workspace.review.approve(seen, {case: reference})
+    workspace.drafts.approve(seen, {case: reference})
     return _go(form.get("next", "/review/drafts"))
