@@ -68,8 +68,8 @@ def test_the_database_refuses_to_change_an_event(trail, workspace):
         ),
         (
             [
-                "INSERT INTO audit_events SELECT 9, at, 'x', action, detail, seal FROM audit_events "
-                "WHERE number = 8"
+                "INSERT INTO audit_events SELECT 9, at, 'x', action, detail, seal FROM audit_events"
+                " WHERE number = 8"
             ],
             "Event 9 was edited",
         ),

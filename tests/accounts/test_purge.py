@@ -108,8 +108,10 @@ def test_a_byte_search_finds_nothing_of_a_purged_patient(
         assert len(cases) == version.size
         assert all(home.images.get(picture.name) for case in cases for picture in case.pictures)
     assert workspace.audit.verify().intact
-    [event] = workspace.audit.page(AuditFilter(patient=PATIENT))
-    assert (event.action, event.detail["patient"]) == ("dataset.purge", "[erased]")
+    events = workspace.audit.page(AuditFilter(patient=PATIENT))
+    assert {event.action: event.detail["patient"] for event in events} == dict.fromkeys(
+        ("dataset.purge", "review.decide"), "[erased]"
+    )
     views = workspace.audit.page(AuditFilter(action="image.view"))
     assert [view.detail["case"] for view in views] == ["c0", "[erased]"]
     assert {path.name for path in home.private.iterdir() if "cxreval.db" not in path.name} <= {
@@ -246,8 +248,29 @@ def test_a_reader_that_holds_old_pages_makes_the_purge_say_so(tmp_path, monkeypa
         with closing(sqlite3.connect(workspace.home.private / "cxreval.db")) as reader:
             reader.execute("BEGIN")
             reader.execute("SELECT * FROM datasets").fetchall()
-            with pytest.raises(DatabaseError, match="may still be on the disk.*still reading"):
+            with pytest.raises(DatabaseError, match=r"may still be on the disk.*still reading"):
                 workspace.patients.purge(PATIENT)
         assert workspace.patients.finish_purge()
         assert PHRASE.encode() not in every_byte(workspace, request)
         assert not workspace.patients.finish_purge()
+
+
+@pytest.mark.parametrize("each_database", ["postgresql"], indirect=True)
+@pytest.mark.parametrize("elsewhere", [False, True])
+def test_an_old_transaction_on_postgresql_makes_the_purge_say_so(
+    each_database, workspace, postgres, tmp_path, monkeypatch, request, elsewhere
+):
+    """It need not touch our tables, or even be in our database if it writes."""
+    import psycopg
+
+    monkeypatch.setattr("cxreval.store.compacting._WAIT_FOR_READERS_S", 0.05)
+    import_cases(workspace, tmp_path)
+    url = postgres.new_database() if elsewhere else workspace.home.database_url
+    with psycopg.connect(url) as other:
+        other.execute("SET TRANSACTION ISOLATION LEVEL REPEATABLE READ")
+        other.execute("SELECT pg_current_xact_id()" if elsewhere else "SELECT 1")
+        with pytest.raises(DatabaseError, match=r"may still be on the disk.*transaction"):
+            workspace.patients.purge(PATIENT)
+    monkeypatch.undo()
+    assert workspace.patients.finish_purge()
+    assert PHRASE.encode() not in every_byte(workspace, request)

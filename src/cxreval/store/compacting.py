@@ -1,5 +1,9 @@
 """Rewriting a database's files, since deleted rows linger in free space, logs and statistics."""
 
+import time
+
+import sqlalchemy as sa
+
 from cxreval.store import properties
 from cxreval.store.database import Database, DatabaseError
 from cxreval.store.erasure import IMPERSONAL
@@ -7,7 +11,15 @@ from cxreval.store.tables import load_all
 from cxreval.store.tables.workspace import properties as properties_table
 
 _DUE = "compaction_due"
-_WAIT_FOR_READERS = "120s"
+_WAIT_FOR_READERS_S = 120
+# Our own snapshot is among them, and stands for the writers in the server's other databases.
+_OLDER_SNAPSHOTS = sa.text("""
+    SELECT count(*) FROM (
+        SELECT backend_xmin AS oldest FROM pg_stat_activity
+        WHERE coalesce(datname = current_database(), true)
+            AND backend_type IS DISTINCT FROM 'autovacuum worker'
+        UNION ALL SELECT xmin FROM pg_replication_slots
+    ) AS snapshots WHERE age(oldest) >= age(CAST(:moment AS xid))""")
 
 
 def make_due(database: Database) -> None:
@@ -29,6 +41,8 @@ def compact(database: Database) -> None:
 
 def _compact_sqlite(database: Database) -> None:
     with database.read() as connection:
+        # After an ANALYZE, by any program, this holds sample keys from each index.
+        connection.exec_driver_sql("DROP TABLE IF EXISTS sqlite_stat4")
         # secure_delete misses the stale copies that rebalancing leaves inside live pages.
         connection.exec_driver_sql("VACUUM")
         if connection.exec_driver_sql("PRAGMA wal_checkpoint(TRUNCATE)").one()[0]:
@@ -43,10 +57,25 @@ def _compact_postgres(database: Database) -> None:
         warnings: list[str] = []
         driver = connection.connection.dbapi_connection
         driver.add_notice_handler(lambda notice: warnings.append(notice.message_primary))  # type: ignore[union-attr]
-        connection.exec_driver_sql(f"SET lock_timeout = '{_WAIT_FOR_READERS}'")
+        connection.exec_driver_sql(f"SET lock_timeout = '{_WAIT_FOR_READERS_S}s'")
+        _outwait_older_transactions(database, connection)
         connection.exec_driver_sql(f"VACUUM (FULL, ANALYZE) {tables}")
         # A table that belongs to another user is skipped with no more than a warning.
         if warnings:
             raise DatabaseError(f"{database.place} could not be compacted: {warnings[0]}.")
         # The planner's statistics held sample values. Only the database's owner may do this.
+        _outwait_older_transactions(database, connection)
         connection.exec_driver_sql("VACUUM FULL pg_catalog.pg_statistic")
+
+
+def _outwait_older_transactions(database: Database, connection: sa.Connection) -> None:
+    """VACUUM FULL silently copies every deleted row that one of them might still read."""
+    moment = connection.scalar(sa.text("SELECT CAST(xid(pg_current_xact_id()) AS text)"))
+    deadline = time.monotonic() + _WAIT_FOR_READERS_S
+    while connection.scalar(_OLDER_SNAPSHOTS, {"moment": moment}):
+        if time.monotonic() > deadline:
+            raise DatabaseError(
+                f"An older transaction on the server of {database.place} is still open, and keeps "
+                "deleted rows. See pg_stat_activity and pg_replication_slots."
+            )
+        time.sleep(0.05)
