@@ -11,7 +11,7 @@ from tests.support.runs import configure
 
 @pytest.fixture
 def model(workspace):
-    """The server behind the model `m`, which reads the clinic's films until it is told otherwise."""
+    """The server behind the model `m`, which reads the clinic's films unless told otherwise."""
     with ModelServer(sighted) as server:
         configure(workspace, server.toml("m", max_retries=0))
         yield server

@@ -119,7 +119,7 @@ def test_a_second_search_says_that_the_held_out_cases_were_used_before(workspace
 def test_a_search_that_an_outage_ended_goes_on_without_paying_twice(workspace, model):
     model.answer = lambda call: terse(call) if len(model.calls) <= 30 else Act.BAD_REQUEST
     save_clinic(workspace, range(CASES))
-    with pytest.raises(InputError, match="failed|stopped early"):
+    with pytest.raises(InputError, match=r"failed|stopped early"):
         optimise(workspace)
     assert workspace.coaching.searches() == []
     model.answer = terse

@@ -117,3 +117,11 @@ def test_a_draw_is_seeded_and_narrowed_by_every_slice(workspace, pool, cli):
     for wanted, message in (("colour=red", "is not a slice"), ("sex=F", "has no case with sex=F")):
         done = cli("draw", "m", "--pool", "pool", "--slice", wanted)
         assert (done.returncode, message in done.stderr) == (2, True)
+
+
+def test_drawing_again_keeps_the_gold_that_was_corrected_since(workspace, pool):
+    first = drawn(workspace, count=2)
+    workspace.gold.draft("chest-more")
+    workspace.drafts.approve("chest-more", {f"c{first[0]}": "Severe cardiomegaly."})
+    assert drawn(workspace, count=4)[:2] == first
+    assert workspace.datasets.case("chest-more", f"c{first[0]}").report == "Severe cardiomegaly."

@@ -78,7 +78,7 @@ def test_a_ruling_on_a_reference_that_was_since_corrected_is_left_out(workspace,
 
 
 def test_unchanged_rules_agree_with_every_verdict_that_was_upheld(workspace):
-    """In each form of reference, since a ruling finds its verdict again by the reference's words."""
+    """In each form of reference, since a ruling finds its verdict by the reference's words."""
     judged = (Category.EFFUSION, Category.CARDIOMEGALY, Category.NODULE)
     gold = (
         GoldFinding("左侧胸腔", "积液"),

@@ -125,8 +125,10 @@ def show_optimisation(out: Console, result: Optimisation) -> None:
         if count:
             out.print(f"! {count:,} {words}.", style="yellow")
     if result.significant:
-        out.print("SIGNIFICANT GAIN, with this prompt:", style="bold green")
-        out.print("", plain(result.prompt), sep="\n")
+        added = result.prompt.removeprefix(f"{start.prompt}\n")
+        what = "this prompt" if added == result.prompt else "this added to the prompt"
+        out.print(f"SIGNIFICANT GAIN, with {what}:", style="bold green")
+        out.print(plain(added), soft_wrap=True)
     else:
         why = "" if result.runs else " No prompt beat the starting one, even in development."
         out.print(f"NO SIGNIFICANT GAIN.{why} Keep the starting prompt.", style="bold yellow")

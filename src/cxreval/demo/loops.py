@@ -7,6 +7,7 @@ from msgspec import Struct
 from cxreval.analysis.records import Gate
 from cxreval.demo.building import DATASET, POOL
 from cxreval.demo.studies import MISLABELLED, STUDIES, case_id, plan, true_gold
+from cxreval.domain.cases import DatasetVersion
 from cxreval.domain.progress import Progress, no_progress
 from cxreval.domain.reviews import Cause, Reason, Review
 from cxreval.domain.scores import VerdictKind
@@ -21,7 +22,7 @@ from cxreval.workspace import Workspace
 
 RUBRIC = "keep-apart.toml"
 
-_REVIEWER = "simulated-reviewer"
+_REVIEWER = "sim-reviewer"
 _ROWS = 5
 _CRITICAL_REVIEWS = 3
 _PROBE_CASES = 16
@@ -31,9 +32,13 @@ _CALLS = 240
 class Loops(Struct, frozen=True, kw_only=True):
     queue: QueuePage
     reviews: list[Review]
+    correction: tuple[str, float, float]
+    """The corrected case, and the first run's total on it before and after."""
     preview: Preview
-    gate: Gate
+    regression: DatasetVersion
+    guard: Gate
     draw: Draw
+    drafts: int
     probes: list[Probe]
     suggestions: list[Suggestion]
     searches: list[Optimisation]
@@ -51,13 +56,16 @@ def close_loops(workspace: Workspace, runs: list[str], progress: Progress = no_p
     _correct_label(reviewer, terse)
     for run in runs:
         workspace.runs.rescore(run)
+    corrected = workspace.review.item(terse, case_id(MISLABELLED))
     _review_answers(reviewer, mirrored)
     step()
     rubric = workspace.root / "rubrics" / RUBRIC
     rubric.parent.mkdir(exist_ok=True)
     rubric.write_bytes(files(__package__).joinpath(RUBRIC).read_bytes())
     preview = workspace.rule_changes.preview(runs, rubric)
-    reviewer.regression.promote(mirrored, reviewed=True)
+    promotion = reviewer.regression.promote(mirrored, reviewed=True)
+    draw = workspace.regression.draw(terse, POOL)
+    workspace.gold.draft(draw.dataset.name)
     step()
     probes = [workspace.probes.controls(run, cases=_PROBE_CASES) for run in (terse, blind)]
     step()
@@ -71,9 +79,12 @@ def close_loops(workspace: Workspace, runs: list[str], progress: Progress = no_p
     return Loops(
         queue=workspace.review.queue(limit=_ROWS),
         reviews=workspace.review.history()[::-1],
+        correction=(corrected.case.id, corrected.reviews[0].total, corrected.answer.score.total),
         preview=preview,
-        gate=workspace.analysis.gate(mirrored, against=terse),
-        draw=workspace.regression.draw(terse, POOL),
+        regression=promotion.dataset,
+        guard=workspace.analysis.gate(mirrored, against=terse),
+        draw=draw,
+        drafts=workspace.drafts.page(draw.dataset.name).count,
         probes=probes,
         suggestions=workspace.coaching.suggest(terse),
         searches=searches,

@@ -12,7 +12,7 @@ from PIL import Image, ImageDraw, ImageFont
 from pydicom import uid
 from pydicom.dataset import Dataset, FileMetaDataset
 
-from cxreval.demo.wording import NORMAL_IMPRESSION, gold_finding, mirrored
+from cxreval.demo.wording import NORMAL_IMPRESSION, as_report, gold_finding, mirrored
 from cxreval.domain.facts import Box, Priority, Side
 from cxreval.domain.progress import Progress
 from cxreval.domain.references import Gold
@@ -20,11 +20,11 @@ from cxreval.imaging.phantom import WHITE, Lesion, LesionKind, draw_chest
 
 STUDIES = 48
 POOL_STUDIES = 24
-"""Further patients, to draw more of a weak slice from."""
+"""Further patients, to draw more of a weak slice from. They have reports, and no gold yet."""
 MISLABELLED = 26
 """The study whose gold has the wrong side, for a reviewer to correct."""
 
-_SIZE = 640
+_SIZE = 512
 _MIX = (
     (),
     (LesionKind.PNEUMOTHORAX,),
@@ -87,10 +87,11 @@ def _write_study(study: Study, folder: Path) -> dict[str, object]:
     name, phantom = case_id(study.number), draw_chest(study.number, study.lesions, _SIZE)
     _film(study, phantom.pixels).save_as(folder / f"{name}.dcm", enforce_file_format=True)
     labelled = mirrored(study.lesions) if study.number == MISLABELLED else study.lesions
+    gold = _gold(study, labelled, phantom.boxes)
     return {
         "id": name,
         "images": [f"{name}.dcm"],
-        "reference": _gold(study, labelled, phantom.boxes),
+        "reference": gold if study.number <= STUDIES else as_report(gold),
         "indication": study.indication,
         "tags": {"site": "A" if study.number % 5 < 3 else "B"},
     }

@@ -4,7 +4,7 @@ from collections.abc import Iterable
 from dataclasses import replace
 
 from cxreval.domain.facts import Box, Priority, Side
-from cxreval.domain.references import GoldFinding
+from cxreval.domain.references import Gold, GoldFinding
 from cxreval.imaging.phantom import Lesion, LesionKind
 
 _SIDES = {Side.LEFT: "左", Side.RIGHT: "右", None: ""}
@@ -50,6 +50,13 @@ def gold_finding(lesion: Lesion, box: Box, *, old: bool) -> GoldFinding:
     return GoldFinding(
         anatomy.format(side), appearance, characteristics, impression.format(side), priority, box
     )
+
+
+def as_report(gold: Gold) -> str:
+    seen = (
+        "，".join((one.anatomy + one.appearance, *one.characteristics)) for one in gold.findings
+    )
+    return f"影像所见：{'。'.join(seen) or _NORMAL}。\n诊断意见：{gold.overall_impression}"
 
 
 def write_report(lesions: list[Lesion], *, nodules_as_scars: bool = False) -> str:

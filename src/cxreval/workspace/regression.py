@@ -6,7 +6,7 @@ from typing import TYPE_CHECKING
 
 from msgspec import Struct
 
-from cxreval.domain.cases import Case, DatasetVersion
+from cxreval.domain.cases import Case, DatasetVersion, GoldStatus
 from cxreval.domain.errors import NotFoundError, UsageError
 from cxreval.domain.regression import KIND, regression_name
 from cxreval.domain.reviews import Reason
@@ -134,8 +134,17 @@ class RegressionSets:
                 )
             note = f"Drawn from {source.label} to add to {own.label}, with seed {seed}."
             name = name or f"{own.name}-more"
+            drawn = self._as_reviewed(name, drawn)
             version = trials.derive(workspace, name, drawn, parent=source, note=note, kind="drawn")
         return drawing.Draw(version, wanted)
+
+    def _as_reviewed(self, name: str, cases: list[Case]) -> list[Case]:
+        """Drawing again must not undo the work on the gold of an earlier draw."""
+        with self._home.database.read() as connection:
+            earlier = datasets.list_versions(connection, name)
+            held = datasets.iter_cases(connection, earlier[-1].id) if earlier else ()
+            done = {(c.id, c.patient): c for c in held if c.gold_status is not GoldStatus.GIVEN}
+        return [done.get((case.id, case.patient), case) for case in cases]
 
     def _save(self, parent: DatasetVersion, cases: list[Case], note: str) -> DatasetVersion:
         name = regression_name(parent.name)

@@ -19,7 +19,7 @@ def demo(
     ),
 ) -> None:
     """Run the whole job offline, on drawn films and three simulated models."""
-    from cxreval.cli.demonstration import show_loops
+    from cxreval.cli.demonstration import show_loops, show_verdicts
     from cxreval.cli.summary import show_runs
     from cxreval.demo.building import build_demo
     from cxreval.demo.loops import close_loops
@@ -34,7 +34,9 @@ def demo(
             runs = build_demo(workspace, progress)
             loops = close_loops(workspace, runs, progress)
         show_runs(workspace, runs)
-        show_loops(console(), workspace.analysis.names(), loops)
+        names = workspace.analysis.names()
+        show_loops(console(), names, loops)
+        show_verdicts(console(), names, [workspace.analysis.gate(run) for run in runs])
         report = workspace.root / "report.html"
         report.write_text(workspace.analysis.report(runs), encoding="utf-8")
         tell(f"The full report is {report}. In that folder, try:")
