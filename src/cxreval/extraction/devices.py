@@ -53,6 +53,10 @@ def note_position(phrase: Phrase, traits: Traits, device: Concept) -> None:
         traits.descriptors += (site,)
     if phrase.mask & r.NORMAL:
         traits.descriptors += (WELL_PLACED,)
+    elif phrase.mask & r.FINDING and phrase.assertion is not Assertion.ABSENT:
+        last = phrase.tokens[-1][0]
+        if last.role == r.STATE and last.value.id in ("raised", "lowered"):
+            traits.descriptors += (MALPOSITIONED,)  # The tube is high.
 
 
 def heed_advice(phrases: list[Phrase], mentions: list[Mention]) -> None:

@@ -32,7 +32,8 @@ def link(facts: list[Fact], interpreting: set[int], lexicon: Lexicon) -> None:
         if signs and tied:
             fact = replace(fact, explains=signs[-1])
         if fact.side is None and concept.laterality not in UNSIDED:
-            own = [facts[n] for n in signs] if tied or concept.system is System.LUNG else []
+            local = concept.system is System.LUNG and concept.laterality is not Laterality.DIFFUSE
+            own = [facts[n] for n in signs] if tied or local else []
             before, after = [facts[n] for n in earlier], [facts[n] for n in later]
             side = _from_before(fact, own, before, lexicon)
             side = side or _from_signs_after(concept, at, after, lexicon)

@@ -95,8 +95,11 @@ def _side(concept: Concept, mention: Mention, lexicon: Lexicon) -> Side | None:
         return Side.BILATERAL
     # "The lungs show a nodule" does not put one in each.
     subject = mention.phrase.mask & r.FINDING and not (traits.levels or traits.regions)
-    if traits.plural and (
-        laterality is Laterality.DIFFUSE or not subject or place_trails(mention.phrase)
+    lobes = traits.lobar and len(traits.levels) > 1  # The middle and lower lobes.
+    if (
+        traits.plural
+        and not lobes
+        and (laterality is Laterality.DIFFUSE or not subject or place_trails(mention.phrase))
     ):
         return Side.BILATERAL
     for key in traits.regions if concept.system in CHEST else ():

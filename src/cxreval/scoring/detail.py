@@ -12,6 +12,18 @@ from cxreval.scoring.rubric import Rubric
 Fault = tuple[str, float, str]
 """A rule, the share of the credit that it leaves, and what is wrong."""
 
+FALSE_DETAILS = frozenset(
+    (
+        "wrong_region",
+        "wrong_severity",
+        "wrong_size",
+        "wrong_change",
+        "change_reversed",
+        "wrong_descriptor",
+    )
+)
+"""The rules for a detail that is stated wrongly, and not just left out."""
+
 _STEPS = {Severity.TRACE: 0.5, Severity.MILD: 1.0, Severity.MODERATE: 2.0, Severity.SEVERE: 3.0}
 _DIRECTION = {
     Change.NEW: 1,
@@ -36,7 +48,7 @@ class Details:
         midline = Laterality.MIDLINE in (truth.concept.laterality, said.concept.laterality)
         if truth.side and not said.side and not midline and not (diffuse and truth.twin):
             minor = truth.concept.system not in (System.LUNG, System.PLEURA, System.BONE)
-            kept = place.region_omitted if minor or diffuse else place.side_omitted
+            kept = place.region_omitted if minor or diffuse or truth.twin else place.side_omitted
             yield "side_omitted", kept, f"no side is given, and it is on the {truth.side}"
         if truth.regions:
             yield from self._regions(
@@ -51,7 +63,9 @@ class Details:
     def description(self, truth: Finding, said: Finding) -> Iterator[Fault]:
         if truth.severity and truth.severity is not said.severity:
             yield self._severity(truth.severity, said)
-        if truth.size_mm and truth.size_mm != said.size_mm:
+        # A device's size is how far its tip lies from a landmark, which its position sums up.
+        measured = said.size_mm or truth.concept.system is not System.DEVICE
+        if truth.size_mm and truth.size_mm != said.size_mm and measured:
             yield from self._size(truth.size_mm, said)
         if truth.change is not said.change:
             yield self._change(truth.change, said.change)

@@ -119,7 +119,7 @@ def _by_concept(
     for index, fact in enumerate(facts):
         if fact.assertion is _ABSENT:
             continue
-        explains = _NONE if fact.explains is None else frozenset((facts[fact.explains].concept,))
+        explains = _NONE if fact.explains is None else _said_with(facts, fact.explains)
         for side in _HALVES[fact.side]:
             finding = Finding(
                 concepts[fact.concept],
@@ -142,6 +142,12 @@ def _by_concept(
                 _prefer_specific(earlier, fact)
                 earlier.absorb(finding)
     return list(found.values())
+
+
+def _said_with(facts: Sequence[Fact], index: int) -> frozenset[str]:
+    """One phrase can name two signs: "reticular opacities"."""
+    nearby = facts[max(0, index - 2) : index + 1]
+    return frozenset(fact.concept for fact in nearby if fact.span == facts[index].span)
 
 
 def _prefer_specific(earlier: Finding, fact: Fact) -> None:

@@ -7,12 +7,15 @@ from msgspec import Struct
 
 from cxreval.domain.facts import Priority, Span
 from cxreval.domain.scores import Deduction, Dimension, Dimensions
-from cxreval.scoring.detail import Fault
+from cxreval.scoring.detail import FALSE_DETAILS, Fault
 from cxreval.scoring.findings import PRIORITY
 from cxreval.scoring.logic import CHECKS, Check
 from cxreval.scoring.reports import Report
 from cxreval.scoring.rubric import Rubric
 
+type _Three = tuple[float, float, float]
+
+_CONTENT = (Dimension.DETECTION, Dimension.LOCALISATION, Dimension.DESCRIPTION)
 _NEGLIGIBLE = 1e-9
 _WEIGHTS, _POINTS = attrgetter("weights"), attrgetter("points")
 
@@ -32,8 +35,10 @@ class _Loss(Struct, gc=False):
     dimension: Dimension
     subject: Subject
     message: str
-    weights: tuple[float, float, float] = (0.0, 0.0, 0.0)
+    weights: _Three = (0.0, 0.0, 0.0)
     """The priority weight lost in each of the first three dimensions."""
+    charged: _Three = (0.0, 0.0, 0.0)
+    """The same, as it counts in the total."""
     invented: float = 0.0
     serious: float = 0.0
     critical: float = 0.0
@@ -54,7 +59,7 @@ class Ledger:
         counted = self._count(subject, weight)
         lost = (counted, weight, weight)
         self._losses.append(
-            _Loss(rule, Dimension.DETECTION, subject, message, lost, critical=critical)
+            _Loss(rule, Dimension.DETECTION, subject, message, lost, lost, critical=critical)
         )
 
     def matched(
@@ -65,23 +70,22 @@ class Ledger:
         place: list[Fault],
         look: list[Fault],
     ) -> None:
-        """`overall` faults cost in all three dimensions, and the others in their own."""
-        counted = self._count(subject, weight)
-        kept = 1.0
-        for rule, keeps, message in overall:
-            share, kept = kept * (1 - keeps), kept * keeps
-            lost = (counted * share, weight * share, weight * share)
-            dimension = Dimension.LOCALISATION if rule == "wrong_side" else Dimension.DETECTION
-            if rule == "wrong_side":
-                lost, place = (lost[0], lost[1] + weight * kept, lost[2]), []
-            self._losses.append(_Loss(rule, dimension, subject, message, lost))
+        """`overall` faults cost in all three dimensions, and the others in their own.
+
+        A false detail misleads, so in the total it also costs part of the other dimensions.
+        """
+        measured = charged = (self._count(subject, weight), weight, weight)
         self._matched += weight
-        for faults, dimension in ((place, Dimension.LOCALISATION), (look, Dimension.DESCRIPTION)):
-            left = weight * kept
+        spreads = self._rubric.total.false_detail_costs
+        for dimension, faults in zip(_CONTENT, (overall, place, look), strict=True):
             for rule, keeps, message in faults:
-                share, left = left * (1 - keeps), left * keeps
-                lost = (0.0, share, 0.0) if faults is place else (0.0, 0.0, share)
-                self._losses.append(_Loss(rule, dimension, subject, message, lost))
+                own = Dimension.LOCALISATION if rule == "wrong_side" else dimension
+                shares = _shares(dimension, rule, 1 - keeps, 0.0)
+                lost, measured = _take(measured, shares)
+                if rule in FALSE_DETAILS:
+                    shares = _shares(dimension, rule, 1 - keeps, spreads)
+                cost, charged = _take(charged, shares)
+                self._losses.append(_Loss(rule, own, subject, message, lost, cost))
 
     def invented(
         self, subject: Subject, weight: float, rule: str, message: str, serious: float
@@ -142,7 +146,7 @@ class Ledger:
         )
         for loss in self._losses:
             loss.points += (
-                first * loss.weights[0] + second * loss.weights[1] + third * loss.weights[2]
+                first * loss.charged[0] + second * loss.charged[1] + third * loss.charged[2]
             )
         return 1 - sum(map(_POINTS, self._losses))
 
@@ -204,6 +208,20 @@ class Ledger:
             for loss in sorted(merged.values(), key=_POINTS, reverse=True)
             if loss.points > _NEGLIGIBLE
         )
+
+
+def _shares(dimension: Dimension, rule: str, share: float, spreads: float) -> _Three:
+    """What a fault takes of a finding in each of the first three dimensions."""
+    if dimension is Dimension.DETECTION:
+        return share, 1.0 if rule == "wrong_side" else share, share
+    other = share * spreads
+    return (other, share, other) if dimension is Dimension.LOCALISATION else (other, other, share)
+
+
+def _take(left: _Three, shares: _Three) -> tuple[_Three, _Three]:
+    """What is taken, and what is then left."""
+    first, second, third = left[0] * shares[0], left[1] * shares[1], left[2] * shares[2]
+    return (first, second, third), (left[0] - first, left[1] - second, left[2] - third)
 
 
 def _kept(lost: float, total: float) -> float | None:

@@ -3,7 +3,7 @@
 from msgspec import Struct
 
 from cxreval.domain.facts import Assertion, Category, Priority
-from cxreval.scoring.findings import Finding, may_coincide
+from cxreval.scoring.findings import PRIORITY, Finding, may_coincide
 from cxreval.scoring.likeness import Likeness
 from cxreval.scoring.rubric import Rubric
 
@@ -119,7 +119,7 @@ class Matcher:
         if option.truth.concept.category is Category.OTHER:
             return True
         if option.truth.concept.category is Category.DEVICE:
-            return False
+            return option.said.concept.group  # "Lines and tubes" stands for each of them.
         # The reference has this diagnosis too, and did not take it for the cause of this sign.
         signs = self._likeness.signs
         own = [name for name in option.said.names if option.truth.concept.id not in signs[name]]
@@ -142,7 +142,12 @@ class Matcher:
     ) -> list[Invention]:
         """A hedged differential is free, unless it leaves out the reference's own diagnosis."""
         if len(said.names) == 1:
-            return []
+            graver = PRIORITY[said.priority] > PRIORITY[truth.priority] + 1
+            named = max(
+                self._likeness.credits[name].get(said.concept.id, 0) for name in truth.names
+            )
+            alarming = graver and named < self._credits.vaguer
+            return [Invention(said, said.concept.id)] if alarming else []
         likeness, concepts = self._likeness, self._likeness.lexicon.concepts
         own = {concepts[name].category for name in said.names}
         diagnosed = [
@@ -150,21 +155,23 @@ class Matcher:
             for name in truth.diagnoses
             if len(truth.names) > 1 or likeness.signs[name]
         ]
+        other = own.isdisjoint(concepts[name].category for name in truth.diagnoses)
         diagnosed = [category for category in diagnosed if category not in _SIGNS]
         leaves_out = bool(diagnosed) and own.isdisjoint(diagnosed)
         unsupported = []
         for name in said.diagnoses:
             best = max(
                 likeness.credits[known].get(name, 0.0)
-                for other in truths
-                for known in other.diagnoses
+                for finding in truths
+                for known in finding.diagnoses
             )
-            known = any(name in other.names for other in truths)
+            known = any(name in finding.names for finding in truths)
             minor = concepts[name].category is Category.OTHER and concepts[name].priority in _LESSER
             if known or minor or best >= self._credits.vaguer:
                 continue
-            if leaves_out or said.names[name] is Assertion.PRESENT:
-                plausible = not leaves_out and best >= self._credits.sibling
+            plausible = not leaves_out and best >= self._credits.sibling
+            offered = other and not plausible and said.names[name] is Assertion.PROBABLE
+            if leaves_out or offered or said.names[name] is Assertion.PRESENT:
                 unsupported.append(Invention(said, name, plausible))
         return unsupported
 

@@ -1,0 +1,1 @@
+"""Timings beside peers. docs/benchmarks.md has the method and the figures."""
