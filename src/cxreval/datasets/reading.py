@@ -14,6 +14,7 @@ from cxreval.datasets.sources import pacs
 from cxreval.datasets.sources.base import LocalFile, SourceFile
 from cxreval.datasets.sources.listing import Finder, finder, list_files
 from cxreval.datasets.studies import Study
+from cxreval.datasets.superseding import one_report_each
 from cxreval.domain.errors import InputError, UsageError
 from cxreval.domain.progress import Progress
 
@@ -34,7 +35,7 @@ def read_studies(
         has_paths = any(study.films for study in studies)
         if not has_paths and (request.images or any(map(_may_be_a_film, rest))):
             studies = _joined(studies, rest, request, ledger, progress)
-        return layout, joining.one_report_each(studies, ledger)
+        return layout, one_report_each(studies, ledger)
     pictures = list_files(request.images, ledger) if request.images else rest
     listed = list(_collection(layout, chosen, rest, pictures, ledger))
     return layout, list(with_pictures(listed, pictures, ledger, needed=bool(request.images)))
