@@ -10,10 +10,11 @@ from importlib import resources
 import pytest
 
 from cxreval.analysis import figures
-from cxreval.analysis.highlights import answer_pieces
+from cxreval.analysis.highlights import answer_pieces, gold_pieces
 from cxreval.analysis.names import Language
 from cxreval.analysis.records import Metric
 from cxreval.datasets.exclusions import Reason
+from cxreval.domain.references import Gold, GoldFinding
 from cxreval.domain.scores import Verdict, VerdictKind
 from cxreval.workspace import Workspace
 from tests.support.runs import command
@@ -117,6 +118,17 @@ def test_highlights_keep_every_character_and_put_errors_on_top():
         ("fg", None),
         ("h", "invented"),
     ]
+
+
+def test_gold_is_highlighted_a_finding_at_a_time():
+    gold = Gold((GoldFinding(impression="mass"), GoldFinding(impression="edema")), "a\nmass")
+    verdict = Verdict(VerdictKind.MISSED, "x", "other", "low", reference_spans=((0, 7), (13, 17)))
+    assert gold_pieces(gold, [verdict]) == [
+        [("mass", "missed")],
+        [("ed", "missed"), ("ema", None)],
+        [("a\n", None), ("mass", "missed")],
+    ]
+    assert gold_pieces(Gold(()), []) == [[]]
 
 
 @pytest.mark.parametrize("language", Language)

@@ -37,6 +37,8 @@ def kind_of(address):
 def test_every_kind_of_link_leads_somewhere_and_no_page_shows_an_identifier(ward_server, language):
     seen, waiting = set(), ["/compare"]
     with client_of(ward_server) as client:
+        del client.headers["Authorization"]
+        client.post("/login", data={"token": ward_server.token})
         while waiting:
             address = waiting.pop()
             response = client.get(address, headers=PAGE | {"Accept-Language": language})

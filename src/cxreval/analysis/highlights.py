@@ -4,6 +4,7 @@ from collections.abc import Iterable
 from itertools import groupby
 
 from cxreval.domain.facts import Span
+from cxreval.domain.references import Gold
 from cxreval.domain.scores import Verdict, VerdictKind
 
 Piece = tuple[str, VerdictKind | None]
@@ -11,6 +12,16 @@ Piece = tuple[str, VerdictKind | None]
 
 def reference_pieces(text: str, verdicts: Iterable[Verdict]) -> list[Piece]:
     return _pieces(text, ((span, v.kind) for v in verdicts for span in v.reference_spans))
+
+
+def gold_pieces(gold: Gold, verdicts: Iterable[Verdict]) -> list[list[Piece]]:
+    """Each finding's line, and last the overall impression."""
+    lines: list[list[Piece]] = [[]]
+    for words, kind in reference_pieces(gold.text, verdicts):
+        first, *rest = words.split("\n", len(gold.findings) + 1 - len(lines))
+        lines[-1].append((first, kind))
+        lines += [[(part, kind)] for part in rest]
+    return [[piece for piece in line if piece[0]] for line in lines]
 
 
 def answer_pieces(text: str, verdicts: Iterable[Verdict]) -> list[Piece]:

@@ -45,7 +45,7 @@ from cxreval.store.database import Database
 BASELINE_CASES = 1_000
 """A baseline is scored on a seeded sample of this size where the run has more cases."""
 
-_METHOD = 3
+_METHOD = 4
 """Raise it with any change to a figure's definition or a digest's shape."""
 _RESULTS_IN_MEMORY = 10
 

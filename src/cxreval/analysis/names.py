@@ -80,7 +80,7 @@ class Names:
     def value(self, facet: Facet, value: str) -> str:
         if not value:
             return self.text("unknown")
-        if facet in _VALUE_KINDS:
+        if value in _VALUE_KINDS.get(facet, ()):
             return self(_VALUE_KINDS[facet](value))
         if facet not in (Facet.CONCEPT, Facet.REGION):
             return value

@@ -29,7 +29,8 @@ _ALL_FLIPS_UP_TO = 13
 _RANDOM_FLIPS_UP_TO = 200
 _RANDOM_FLIPS = 10_000
 _PRIOR_PATIENTS = 2
-_ENOUGH_VARYING = 10
+_ENOUGH_VARYING = 6
+"""The fewest patients on whom two runs can differ with p below 0.05."""
 _NOISE = 1e-12
 
 
@@ -146,9 +147,8 @@ def _bootstrap(ours: Sums, theirs: Sums | None, confidence: float) -> Bounds | N
 
 def _few_vary(ours: Sums, theirs: Sums | None) -> bool:
     """One blemish among perfect scores must not give a tighter interval than none."""
-    own = ours.each - (theirs.each if theirs else 0.0)
-    varying = np.count_nonzero(np.abs(own - np.median(own)) > 1e-9)
-    return bool(varying < min(_ENOUGH_VARYING, len(own) / 2))
+    usual = theirs.each if theirs else np.median(ours.each)
+    return bool(np.count_nonzero(np.abs(ours.each - usual) > 1e-9) < _ENOUGH_VARYING)
 
 
 def _resampled(sums: Sums) -> Floats:

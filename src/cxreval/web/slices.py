@@ -2,7 +2,7 @@
 
 from collections import Counter
 
-from cxreval.analysis.records import Facet, Slice, Weaknesses
+from cxreval.analysis.records import Facet, HeatMap, HeatRow, Metric, Slice, Weaknesses
 from cxreval.domain.scores import VerdictKind
 
 
@@ -17,6 +17,15 @@ def verdicts(found: Weaknesses) -> Counter[VerdictKind]:
     """Of the whole run: every finding has one priority."""
     by_priority = (Counter(one.verdicts) for one in found.slices if one.facet is Facet.PRIORITY)
     return sum(by_priority, Counter())
+
+
+def measured(heat: HeatMap, metric: Metric) -> list[HeatRow]:
+    """Rows with a figure to show: a disease that was only ever invented has no sensitivity."""
+    return [
+        row
+        for row in heat.rows
+        if any(cell and getattr(cell, metric) is not None for cell in row.cells)
+    ]
 
 
 def _content(one: Slice) -> tuple[object, ...]:

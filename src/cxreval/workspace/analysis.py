@@ -115,7 +115,7 @@ class Analysis:
     def export(
         self, table: Table, target: Path | BinaryIO, form: TableFormat | None = None
     ) -> None:
-        """One of `cxreval.analysis.tables`, as CSV, xlsx or JSON lines: by default, as it is named."""
+        """A table from `cxreval.analysis.tables`. By default, a path's ending gives the form."""
         from cxreval.files.tables import write_table
 
         runs = list(dict.fromkeys(row["run"] for row in table.rows))

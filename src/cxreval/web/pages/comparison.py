@@ -88,6 +88,8 @@ def trends(
     if not choice.chosen:
         return page.render("unscored.html", section="/trends")
     lines = [line for line in workspace.analysis.trends() if line.dataset == choice.dataset]
+    # The matrix colours its runs oldest first, too.
+    lines.sort(key=lambda line: line.points[0].summary.subject.started)
     return page.render(
         "trends.html",
         choice=choice,

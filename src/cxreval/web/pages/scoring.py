@@ -4,7 +4,6 @@ from typing import Annotated
 
 from fastapi import APIRouter, Depends, Response
 
-from cxreval.domain.references import reference_text
 from cxreval.web.access import Viewer
 from cxreval.web.inputs import FormBody, Name
 from cxreval.web.rendering import ThisPage
@@ -33,7 +32,7 @@ def score(
     [flags] = workspace.compliance.check([pair.candidate])
     return page.render(
         "scored.html",
-        reference=reference_text(pair.reference),
+        reference=pair.reference,
         candidate=pair.candidate,
         score=or_raise(result),
         flags=or_raise(flags),
