@@ -13,9 +13,9 @@ import tempfile
 import time
 from pathlib import Path
 
-import psutil
-
 import cxreval
+from benchmarks.workload import HEADING, measure, show
+from benchmarks.workload import cxreval as command
 from cxreval.lexicon import load_lexicon
 
 ROOT = Path(__file__).resolve().parents[1]
@@ -74,28 +74,16 @@ def one_core(english, chinese):
 
 
 def stream(texts, count, folder):
-    """Each pair is distinct. Memory is the peak of the sum over the processes."""
+    """Each pair is distinct."""
     source = folder / "pairs.jsonl"
     with source.open("w", encoding="utf-8") as file:
         for number in range(count):
             turn, at = divmod(number, len(texts))
             row = {"id": number, "reference": texts[at], "candidate": texts[at - turn - 1]}
             print(json.dumps(row), file=file)
-    start, peak, cpu = time.perf_counter(), 0, {}
-    arguments = [COMMAND, "score", "--input", source, "--json"]
-    with psutil.Popen(arguments, stdout=subprocess.DEVNULL, cwd=folder) as process:
-        while process.poll() is None:
-            try:
-                family = [process, *process.children(recursive=True)]
-                peak = max(peak, sum(member.memory_info().rss for member in family))
-                cpu |= {member.pid: sum(member.cpu_times()[:2]) for member in family}
-            except psutil.NoSuchProcess:
-                continue
-            time.sleep(0.1)
-    assert process.returncode == 0
-    seconds = time.perf_counter() - start
-    figures = f"{seconds:8.1f} s, {peak / 1e6:.0f} MB, {sum(cpu.values()) / seconds:.1f} cores"
-    print(f"{f'score --input, {count:,} pairs':40}{figures}")
+    trial = measure(command("score", "--input", source, "--json"), folder)
+    assert trial.output.count(b"\n") == count
+    show("`cxreval score --input`", count, [trial])
 
 
 def start_up(arguments, folder):
@@ -117,6 +105,7 @@ def main():
     with tempfile.TemporaryDirectory() as folder:
         start_up(["--help"], folder)
         start_up(["score", english[0], english[1]], folder)
+        print(HEADING)
         for size in (count // 10, count):
             stream(english, size, Path(folder))
 

@@ -52,7 +52,8 @@ def test_a_normal_study(normal):
         ("Right basal opacity.", "Right basal opacity, atelectasis or pneumonia.", []),
         ("ETT is too low.", "ETT is well positioned.", ["missed", "wrong_descriptor"]),
         ("起搏器植入术后。", "见起搏器影。", []),
-        ("主动脉增宽。", "主动脉增宽，主动脉夹层。", ["overdiagnosis"]),
+        ("主动脉迂曲增宽。", "主动脉迂曲增宽，主动脉夹层。", ["wrong_diagnosis"]),
+        ("ETT, NGT and a PICC.", "Lines and tubes.", ["other_concept"] * 3),
         ("左侧少量积液。", "左侧少量积液。印象：左侧大量积液。", ["certainty", "contradiction"]),
         ("Right lung mass. Hiatal hernia.", "Hiatal hernia.", ["missed"]),
         ("Left effusion.", "Left effusion.\nImpression: no effusion.", ["certainty", "contradiction"]),
@@ -67,6 +68,15 @@ def test_one_mistake_counts_once_under_its_own_rule(reference, candidate, expect
 def test_a_deduction_quotes_both_reports():
     [error] = score("心影增大。左侧气胸。", "Cardiomegaly. Right pneumothorax.").errors
     assert (error.reference_quote, error.candidate_quote) == ("左侧气胸", "Right pneumothorax")
+
+
+def test_a_false_detail_costs_more_than_its_dimension_but_less_than_a_miss():
+    reference = "Large effusion at the left base, worse."
+    reversed_ = score(reference, "Large effusion at the left base, better.")
+    assert (reversed_.dimensions.detection, reversed_.dimensions.description) == (1, 0)
+    assert reversed_.total == pytest.approx(1 - 0.75 * (20 + 30) / 95)
+    all_wrong = score(reference, "Trace effusion at the left apex, better.")
+    assert score(reference, "The heart is normal.").total < all_wrong.total < reversed_.total
 
 
 def test_the_formula():

@@ -16,7 +16,7 @@ from cxreval.domain.facts import (
     Side,
     Span,
 )
-from cxreval.lexicon.entries import Concept, Laterality, System
+from cxreval.lexicon.entries import CHEST, Concept, Laterality
 from cxreval.scoring.likeness import Likeness, agreement
 
 CERTAINTY = {Assertion.POSSIBLE: 0, Assertion.PROBABLE: 1, Assertion.PRESENT: 2}
@@ -265,9 +265,9 @@ def _is_alternative(finding: Finding, other: Finding, likeness: Likeness) -> boo
         return True
     together = not finding.sentences.isdisjoint(other.sentences)
     hedged = any(assertion is not Assertion.PRESENT for assertion in other.names.values())
-    lung = finding.concept.system is other.concept.system is System.LUNG
+    alike = finding.concept.system is other.concept.system and other.concept.system in CHEST
     signs = likeness.signs[finding.concept.id] | {finding.concept.id}
-    return together and hedged and lung and not signs.isdisjoint(likeness.signs[other.concept.id])
+    return together and hedged and alike and not signs.isdisjoint(likeness.signs[other.concept.id])
 
 
 def _pair_sides(findings: list[Finding], likeness: Likeness) -> None:

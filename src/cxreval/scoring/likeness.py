@@ -87,7 +87,11 @@ class Likeness:
         signs = self.lexicon.signs
         if said.id in signs[truth.id]:
             return self._credits.sign_for_diagnosis
-        return self._credits.diagnosis_for_sign if truth.id in signs[said.id] else 0.0
+        if truth.id not in signs[said.id]:
+            return 0.0
+        # An effusion can look like an opacity, but a reference that meant one would have said so.
+        plausible = truth.system is said.system or truth.category is Category.OTHER
+        return self._credits.diagnosis_for_sign if plausible else self._credits.neighbouring
 
     def _by_family(self, truth: Concept, said: Concept) -> float:
         concepts, lineage, rates = self.lexicon.concepts, self.lexicon.lineage, self._credits

@@ -54,38 +54,36 @@ class Matcher:
                 uses.setdefault(id(option.said), []).append(option)
         inventions = []
         for said in answers:
-            if id(said) in uses:
-                inventions += self._unsupported_names(said, uses[id(said)][0].truth, truths)
-            elif not any(option.said is said and self._supports(option) for option in options):
+            grounds = uses.get(id(said)) or [
+                option for option in options if option.said is said and self._supports(option)
+            ]
+            if grounds:
+                inventions += self._unsupported_names(said, grounds[0].truth, truths)
+            else:
                 inventions.append(Invention(said))
         return matches, inventions
 
     def _compare(self, truth: Finding, said: Finding) -> Match | None:
-        table = self._certainty.credit
         seen = named = likeness = 0.0
         only_possible = False
         for name, certainty in truth.names.items():
-            earned, by_certainty = self._likeness.credits[name], table[certainty]
-            sure = possible = 0.0
-            for other, assertion in said.names.items():
-                if credit := earned.get(other):
-                    if name in truth.diagnoses:
-                        likeness = max(likeness, credit)
-                    credit *= by_certainty[assertion]
-                    if assertion is Assertion.POSSIBLE:
-                        possible = max(possible, credit)
-                    else:
-                        sure = max(sure, credit)
+            best, sure, possible = self._earned(name, certainty, said, name in truth.diagnoses)
             # Seeing the sign, and raising the right diagnosis, is better than either alone.
             credit = sure + (1 - sure) * possible if possible > sure / 2 else sure
-            seen = max(seen, credit)
-            if name in truth.diagnoses and credit > named:
+            if name not in truth.diagnoses:
+                seen = max(seen, credit)
+                continue
+            likeness = max(likeness, best)
+            if credit > named:
                 named = credit
                 only_possible = certainty is Assertion.PRESENT and sure < self._credits.hit_from
                 only_possible = only_possible and possible > 0
-        if not seen:
+        if not (seen or named):
             return None
+        # The less sure the reference is of its diagnosis, the more its sign counts.
         firmness = max(self._certainty.weight[truth.names[name]] for name in truth.diagnoses)
+        if len(truth.names) == len(truth.diagnoses):
+            seen = named
         credit = (
             firmness * named + (1 - firmness) * seen if named else seen * self._credits.neighbouring
         )
@@ -97,6 +95,24 @@ class Matcher:
         ):
             return None
         return Match(truth, said, credit, likeness, only_possible, wrong_side)
+
+    def _earned(
+        self, name: str, certainty: Assertion, said: Finding, is_diagnosis: bool
+    ) -> tuple[float, float, float]:
+        """For one name of the reference: at best, by what the answer is sure of, and by the rest."""
+        earned, by_certainty = self._likeness.credits[name], self._certainty.credit[certainty]
+        best = sure = possible = 0.0
+        for other, assertion in said.names.items():
+            if not (credit := earned.get(other)):
+                continue
+            if is_diagnosis and other not in said.diagnoses and other in self._likeness.signs[name]:
+                credit = min(credit, self._credits.sign_for_diagnosis)  # It is put down to another.
+            best = max(best, credit)
+            if assertion is Assertion.POSSIBLE:
+                possible = max(possible, credit * by_certainty[assertion])
+            else:
+                sure = max(sure, credit * by_certainty[assertion])
+        return best, sure, possible
 
     def _preference(self, option: Match) -> tuple[float, bool]:
         credit = option.credit * (0.49 if option.wrong_side else 1.0)
@@ -141,8 +157,8 @@ class Matcher:
         self, said: Finding, truth: Finding, truths: list[Finding]
     ) -> list[Invention]:
         """A hedged differential is free, unless it leaves out the reference's own diagnosis."""
+        graver = PRIORITY[said.priority] > PRIORITY[truth.priority] + 1
         if len(said.names) == 1:
-            graver = PRIORITY[said.priority] > PRIORITY[truth.priority] + 1
             named = max(
                 self._likeness.credits[name].get(said.concept.id, 0) for name in truth.names
             )
@@ -169,7 +185,7 @@ class Matcher:
             minor = concepts[name].category is Category.OTHER and concepts[name].priority in _LESSER
             if known or minor or best >= self._credits.vaguer:
                 continue
-            plausible = not leaves_out and best >= self._credits.sibling
+            plausible = not leaves_out and best >= self._credits.sibling and not graver
             offered = other and not plausible and said.names[name] is Assertion.PROBABLE
             if leaves_out or offered or said.names[name] is Assertion.PRESENT:
                 unsupported.append(Invention(said, name, plausible))
