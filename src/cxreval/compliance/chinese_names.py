@@ -14,7 +14,7 @@ _HAN = re.compile(r"[\u3400-\u9fff]")
 _AFTER_A_NAME = re.compile(
     r"[^\u3400-\u9fff]|\Z|[男女的之于因在已系为是今昨现曾自诉称和与及您你胸双两左右本]"
     r"|先生|医[生师]|主任|大夫|护士|性别|年龄|患者|家属|[入住出来]院|[复检]查|床旁|门诊|陪同|签|审核|电话|术后"
-    r"|既往|同意|[上下][月周次]|[去前]年|[一三半六]个?[月年]|心[影脏肺]|肺[部内纹]|咳|发热|拍|摄|行[胸床]"
+    r"|既往|同意|[上下][月周次]|[去前]年|[一三半六]个?[月年]|心[影脏肺]|肺[部内纹]|[一两三]周|咳|发热|拍|摄|行[胸床]"
 )
 _BEFORE_A_NAME = frozenset(
     "者人儿属师生士任的是为系叫由与和及给向对请知告诉经据将把让位子女亲妻夫母父床示见比"
@@ -75,7 +75,7 @@ def followed(text: Text, start: int, end: int) -> Span | None:
 
 
 def bare(text: Text, start: int, end: int) -> Span | None:
-    """A common family name and a given name, with nothing to announce them."""
+    """A family name and a given name, with nothing to announce them."""
     folded, known = text.folded, vocabulary()
     given = start + _surname_length(folded, start)
     if known.word_at(folded, start) or known.word_across(folded, start):
@@ -84,13 +84,20 @@ def bare(text: Text, start: int, end: int) -> Span | None:
         if folded[given:stop] in known.ordinary_zh or not _is_name(folded, start, stop):
             continue
         ended = _AFTER_A_NAME.match(folded, stop) is not None
-        signs = (stop - start >= 3) + _begins(folded, start) + ended
-        doubtful = folded[start] in _ALSO_GRAMMAR or not known.given_characters.issuperset(
-            folded[given:stop]
-        )
-        if signs >= 2 + doubtful:
+        begins = _begins(folded, start)
+        signs = (stop - start >= 3) + begins + ended
+        usual = known.given_characters.issuperset(folded[given:stop])
+        common = folded[start] in known.common_surnames or given - start == 2
+        sure = usual and common and folded[start] not in _ALSO_GRAMMAR
+        if signs >= 3 - sure or (folded[start] in known.plain_surnames and ended and begins):
             return start, stop
     return None
+
+
+def familiar(text: Text, start: int, end: int) -> Span | None:
+    """The family name in 老王, 小蒋 and 赵老."""
+    known = vocabulary()
+    return None if known.word_at(text.folded, start) else (start, end)
 
 
 def transliterated(text: Text, start: int, end: int) -> Span | None:

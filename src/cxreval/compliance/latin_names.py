@@ -22,8 +22,10 @@ _ABOUT_A_PERSON = re.compile(
     r"[,( ]{1,3}(?:an? |aged? )?(?:\d{1,3}(?:[ -]?y|[,)]| ?/?[mf]\b)|(?:fe)?male|[mf][,/ ]"
     r"|dob|mrn|born|m\.?d\b|rn\b|your?\b|who\b)"
     r"|'s (?:chest|x-ray|film|radiograph|lung|heart|result|report|stud)"
-    r"| (?:presents|presented|is an? \d|was admitted|was seen|reports|denies|complains|underwent)"
+    r"| (?:presents|presented|is an? \d|was admitted|was seen|reports|denies|complains|underwent"
+    r"|returns|was (?:informed|told)|ha[sd] (?!been))"
 )
+_SPOKEN_OF = re.compile(r"'s |, (?:your?|\d\d)\b| (?:has|had|is an?|presents|reports)\b")
 
 
 class _Word(NamedTuple):
@@ -59,7 +61,7 @@ def introduced(text: Text, start: int, end: int) -> Span | None:
     if not words or _names_a_thing(text, words):
         return bare(text, start, end)
     known = vocabulary()
-    if len(words) == 1 and words[0].text not in known.given_names:
+    if len(words) == 1 and not known.is_name(words[0].text):
         written = text.written[words[0].start : words[0].end]
         if written.isupper() or words[0].text in known.eponyms or len(written) < 3:
             return bare(text, start, end)
@@ -77,14 +79,14 @@ def unknown(text: Text, start: int, end: int) -> Span | None:
 
 
 def lower_case(text: Text, start: int, end: int) -> Span | None:
-    """Without capitals, only a known given name or pinyin shows a name."""
+    """Without capitals, only a known name or pinyin shows a name."""
     first, second = _words(text, start, end)
     known = vocabulary()
     if known.is_ordinary(first.text):
         return None
-    if first.text in known.given_names and known.is_ordinary(second.text):
+    if known.is_name(first.text) and known.is_ordinary(second.text):
         return first.start, first.end
-    named = first.text in known.given_names or known.is_romanised_name(first.text, second.text)
+    named = known.is_name(first.text) or known.is_romanised_name(first.text, second.text)
     return (start, end) if named else None
 
 
@@ -103,10 +105,24 @@ def bare(text: Text, start: int, end: int) -> Span | None:
 
 
 def given(text: Text, start: int, end: int) -> Span | None:
-    """One capitalised word that is spoken of, or to, as a person is."""
+    """A well-known name on its own. Frank and Grace must be spoken of, or to, as people are."""
     known, word = vocabulary(), _Word(text.folded[start:end], start, end)
-    named = word.text in known.given_names and word.text not in known.eponyms
-    return (start, end) if named and not _names_a_thing(text, [word]) else None
+    if not known.is_name(word.text) or word.text in known.eponyms or _names_a_thing(text, [word]):
+        return None
+    doubtful = word.text in known.ambiguous_names or text.folded.endswith((" of ", "san "), 0, start)
+    return None if doubtful and not _SPOKEN_OF.match(text.folded, end) else (start, end)
+
+
+def subject(text: Text, start: int, end: int) -> Span | None:
+    """An unknown word that does what only a person does."""
+    word = text.folded[start:end]
+    return None if vocabulary().is_ordinary(word) or _is_eponym(word) else (start, end)
+
+
+def joined(text: Text, start: int, end: int) -> Span | None:
+    """Two names run together, as in a file name."""
+    known = vocabulary()
+    return (start, end) if all(known.is_name(w.text) for w in _words(text, start, end)) else None
 
 
 def town(text: Text, start: int, end: int) -> Span | None:
@@ -142,7 +158,8 @@ def _starts_a_name(text: Text, first: _Word, second: _Word, rest: list[_Word]) -
         return False
     if _is_eponym(first.text) or _is_eponym(second.text):
         return False
-    if second.text in known.given_names or _ABOUT_A_PERSON.match(text.folded, second.end):
+    named = known.is_name(first.text) or known.is_name(second.text)
+    if named or _ABOUT_A_PERSON.match(text.folded, second.end):
         return len(second.text) > 2
     # Short words and capitals are mostly abbreviations, and a comma makes a list of them.
     written = (text.written[word.start : word.end] for word in (first, second))

@@ -49,6 +49,7 @@ _TESTS: dict[str, Test] = {
     "followed_zh": chinese_names.followed,
     "bare_zh": chinese_names.bare,
     "transliterated_zh": chinese_names.transliterated,
+    "familiar_zh": chinese_names.familiar,
     "place_zh": chinese_names.place,
     "labelled": latin_names.labelled,
     "titled": latin_names.titled,
@@ -57,6 +58,8 @@ _TESTS: dict[str, Test] = {
     "lower_case": latin_names.lower_case,
     "bare": latin_names.bare,
     "given": latin_names.given,
+    "subject": latin_names.subject,
+    "joined": latin_names.joined,
     "town": latin_names.town,
     "place": latin_names.place,
 }
@@ -65,7 +68,9 @@ _TESTS: dict[str, Test] = {
 @cache
 def _rules() -> RuleSet:
     file = load_data("phi.toml", RuleFile)
-    return RuleSet(replace(file, patterns=file.patterns | vocabulary().patterns), _TESTS)
+    known = vocabulary()
+    whole = replace(file, words=file.words | known.cues, patterns=file.patterns | known.patterns)
+    return RuleSet(whole, _TESTS)
 
 
 def _find(text: Text, own: OwnIdentifiers | None) -> list[Hit]:

@@ -21,6 +21,8 @@ class Vocabulary:
         words = {name: frozenset(listing.split()) for name, listing in lists.items()}
         characters = {name: "".join(listing.split()) for name, listing in lists.items()}
         self.given_names = words["given_names"]
+        self.family_names = words["family_names"]
+        self.ambiguous_names = words["ambiguous_names"]
         self.word_names = words["word_names"]
         self.romanised_surnames = words["romanised_surnames"]
         self.eponyms = words["eponyms"]
@@ -31,10 +33,15 @@ class Vocabulary:
         self.given_characters = frozenset(characters["given_characters"])
         self.never_given = frozenset(characters["never_given"])
         self.ordinary_zh = words["ordinary_zh"]
-        self._plain_surnames = characters["plain_surnames"]
+        self.plain_surnames = characters["plain_surnames"]
         self._transliterating = characters["transliterating"]
         self._ordinary = words["ordinary"]
         self._ordinary_endings = tuple(words["ordinary_endings"])
+
+    @property
+    def cues(self) -> dict[str, str]:
+        """The lists that set rules off."""
+        return {"known_name": "|".join(sorted(self.given_names | self.family_names))}
 
     @property
     def patterns(self) -> dict[str, str]:
@@ -42,12 +49,15 @@ class Vocabulary:
         double = "|".join(sorted(self.double_surnames))
         return {
             "double_surname": double,
-            "plain_surname": f"[{self._plain_surnames}]",
+            "plain_surname": f"[{self.plain_surnames}]",
             "transliterated": f"[{self._transliterating}]{{3,7}}",
             "surname": f"{double}|[{''.join(sorted(self.surnames))}]",
             "common_surname": f"[{''.join(sorted(self.common_surnames))}]",
             "given_character": f"[{''.join(sorted(self.given_characters))}]",
         }
+
+    def is_name(self, word: str) -> bool:
+        return word in self.given_names or word in self.family_names
 
     def is_listed(self, word: str) -> bool:
         """Whether a folded Latin word is a listed ordinary word, or a regular form of one."""
@@ -55,7 +65,7 @@ class Vocabulary:
             return True
         if "-" in word:
             return any(len(part) > 2 and self.is_listed(part) for part in word.split("-"))
-        if word in self.given_names:
+        if self.is_name(word):
             return False
         return any(
             word.endswith(ending)
@@ -72,7 +82,7 @@ class Vocabulary:
         return self.is_listed(word) or (
             (
                 len(word) > 6
-                and word not in self.given_names
+                and not self.is_name(word)
                 and word.removesuffix("s").endswith(self._ordinary_endings)
             )
             or word.endswith(("osis", "itis", "ities", "ous", "ness"))
