@@ -53,8 +53,14 @@ class Patients:
         with self._databases() as databases, _alone(databases[0]):
             survey = self._survey(databases, patients)
             self._erase_files(survey)
-            for database in reversed(databases):
-                self._erase_rows(database, survey)
+            try:
+                for database in reversed(databases):
+                    self._erase_rows(database, survey)
+            except DatabaseError as error:
+                raise DatabaseError(
+                    f"The patient's pictures are erased, but not their records. {error} "
+                    "Only the same purge, run again, completes it."
+                ) from error
             _compact(databases)
         return survey.holdings
 
@@ -89,7 +95,7 @@ class Patients:
     def _unknown(self, patient: str, survey: Survey) -> str:
         purges = AuditFilter(action=_ACTION, patient=patient)
         for event in Audit(self._home).page(purges, limit=1):
-            return f"Patient {patient!r} was erased on {event.at:%Y-%m-%d}. Nothing was changed."
+            return f"Patient {patient!r} was erased on {event.at:%Y-%m-%d}. Leave that id out."
         hint = (
             "Give the id as the source spelt it, or find them by a case with --dataset and --case."
         )
@@ -166,6 +172,6 @@ def _compact(databases: Sequence[Database]) -> bool:
     except DatabaseError as error:
         raise DatabaseError(
             f"The patient's rows are deleted, but their bytes may still be on the disk. {error} "
-            "Put that right, then run `cxreval dataset purge` again."
+            "To finish, run `cxreval dataset purge` with no patient."
         ) from error
     return bool(due)
