@@ -2,7 +2,7 @@
 
 from msgspec import Struct
 
-from cxreval.domain.facts import Assertion, Severity
+from cxreval.domain.facts import Assertion, Category, Severity
 from cxreval.extraction.phrases import LISTED, PLACE, Phrase
 from cxreval.extraction.traits import Traits, note_change
 from cxreval.lexicon import Lexicon
@@ -179,7 +179,12 @@ def _in_neighbours(
 ) -> list[Named]:
     """As in 肺纹理增多、增粗, and in "tortuous and calcified aorta"."""
     phrase = phrases[index]
-    if phrase.mask & (r.ANATOMY | r.DESCRIPTOR) and not phrase.joint & r.COLON:
+    # In 胸膜呈波浪状、结节状增厚, the shapes are those of the state.
+    shaped = phrase.joint & LISTED and phrase.tokens[-1][0].role == r.STATE and not state.alone
+    if (
+        phrase.mask & (r.ANATOMY if shaped else r.ANATOMY | r.DESCRIPTOR)
+        and not phrase.joint & r.COLON
+    ):
         return []
     return _in_later(phrases, index, state, lexicon) or _in_earlier(phrases, index, state, lexicon)
 
@@ -257,5 +262,9 @@ def _as_trait(state: State, phrase: Phrase, traits: Traits) -> None:
     if state.severity:
         traits.severity = traits.severity or state.severity
     elsewhere = any(part.system not in CHEST for part in traits.parts)
+    # "The interstitial markings are increased" compares with the normal, not with an earlier film.
+    restates = phrase.mask & r.FINDING and phrase.head.value.category is Category.INTERSTITIAL
+    if restates and state.id == "increased" and not phrase.mask & (r.EARLIER | r.TECHNIQUE):
+        return
     if state.change and (phrase.mask & r.FINDING or not elsewhere):
         note_change(traits, phrase, state.change)

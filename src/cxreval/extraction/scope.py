@@ -43,11 +43,22 @@ def _spread_cues(phrases: list[Phrase], chinese: bool, is_plain: IsPlain) -> Non
         elif index and _points_back(phrases, index, is_plain):
             _apply_backwards(phrases, index, cue, chinese, is_plain)
             scope = PRESENT
-        elif scope is ABSENT and phrase.joint == r.TOUCH:
-            phrase.assertion = ABSENT  # No opacity to suggest pneumonia.
+        elif scope is ABSENT and _is_denied_too(phrases, index):
+            phrase.assertion = ABSENT
         else:
             phrase.assertion = cue
             scope = PRESENT if phrase.mask & _CUES == r.NOT else cue
+
+
+def _is_denied_too(phrases: list[Phrase], index: int) -> bool:
+    """As in "no opacity to suggest pneumonia", and "no mass or suspicious nodule"."""
+    phrase = phrases[index]
+    if phrase.joint == r.TOUCH:
+        return True
+    if phrase.mask & (_SPECIFIC | r.VERB):
+        return False
+    following = phrases[index + 1].joint if index + 1 < len(phrases) else 0
+    return bool(phrase.joint & (r.OR | r.LIST)) or following == r.COMMA | r.OR
 
 
 def _own_cue(phrase: Phrase) -> Assertion | None:

@@ -9,7 +9,7 @@ from cxreval.domain.scores import Verdict, VerdictKind
 from cxreval.lexicon import Lexicon
 from cxreval.scoring import logic
 from cxreval.scoring.detail import Details, Fault
-from cxreval.scoring.findings import PRIORITY, Finding
+from cxreval.scoring.findings import CERTAINTY, PRIORITY, Finding
 from cxreval.scoring.ledger import Ledger, Subject
 from cxreval.scoring.matching import Invention, Match
 from cxreval.scoring.reports import Report
@@ -109,9 +109,8 @@ class Judgement:
         if match.likeness < 1:
             overall.append(("other_concept", match.likeness, f"is reported as {said.concept.name}"))
         if match.credit < match.likeness:
-            message = (
-                f"is reported as {said.assertion}, where the reference has it as {truth.assertion}"
-            )
+            given, wanted = (_certainty(finding) for finding in (said, truth))
+            message = f"is reported as {given}, where the reference has it as {wanted}"
             overall.append(("certainty", match.credit / match.likeness, message))
         kind, credit = VerdictKind.MATCHED, match.credit
         if match.only_possible or credit < self._rubric.concepts.hit_from:
@@ -173,6 +172,11 @@ def verdict_on(
         () if kind is VerdictKind.INVENTED else tuple(finding.spans),
         tuple(said.spans) if said else (),
     )
+
+
+def _certainty(finding: Finding) -> Assertion:
+    """Of its diagnosis, which may be less sure than the sign that it is named after."""
+    return max((finding.names[name] for name in finding.diagnoses), key=CERTAINTY.__getitem__)
 
 
 def _label(finding: Finding, both: bool) -> str:

@@ -6,11 +6,13 @@ from msgspec import Struct
 
 from cxreval.domain.facts import Assertion, Change, Fact, Priority, Severity, Side, Span
 from cxreval.lexicon import Lexicon
+from cxreval.lexicon.entries import System
 from cxreval.scoring.findings import PRIORITY, Finding
 from cxreval.scoring.matching import Match
 from cxreval.scoring.reports import Report
 
 CHECKS = 3
+_CARDIOPULMONARY = (System.LUNG, System.PLEURA, System.HEART, System.MEDIASTINUM)
 _URGENT = PRIORITY[Priority.HIGH]
 
 
@@ -131,10 +133,15 @@ def _contradictions(report: Report, lexicon: Lexicon) -> Iterator[tuple[Finding,
             and denial.sentence not in finding.sentences
         ):
             yield finding, denial.span
-        elif reading.all_clear and PRIORITY[finding.priority] >= _URGENT:
+        elif reading.all_clear and _is_alarming(finding):
             yield finding, reading.all_clear
         elif finding.severity and (regraded := _graded_otherwise(finding, reading.facts)):
             yield finding, regraded.span
+
+
+def _is_alarming(finding: Finding) -> bool:
+    """ "No acute cardiopulmonary process" says nothing of a rib or a tube."""
+    return PRIORITY[finding.priority] >= _URGENT and finding.concept.system in _CARDIOPULMONARY
 
 
 def _graded_otherwise(finding: Finding, facts: tuple[Fact, ...]) -> Fact | None:
