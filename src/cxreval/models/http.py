@@ -7,19 +7,19 @@ and costs several times the CPU for a request with a film in it.
 import time
 import urllib.request
 from abc import abstractmethod
-from collections.abc import AsyncIterator, Mapping
+from collections.abc import AsyncIterator
 from contextlib import asynccontextmanager
 from typing import TYPE_CHECKING, Any, ClassVar
 from urllib.parse import urlsplit
 
 import msgspec
-import pybase64
 
 from cxreval.domain.replies import Outcome, Reply
 from cxreval.models import guard
+from cxreval.models.bodies import Body
 from cxreval.models.failures import ModelUnusableError, Setback, TransientError
 from cxreval.models.provider import Provider
-from cxreval.models.question import Question, media_type
+from cxreval.models.question import Question
 from cxreval.models.rejections import Rejection
 from cxreval.models.settings import HttpSettings
 
@@ -31,11 +31,6 @@ MAX_RESPONSE_BYTES = 16 << 20
 _CONNECT_TIMEOUT_S = 15
 # Under the five seconds after which uvicorn, and so vLLM, closes an idle connection.
 _KEEP_ALIVE_S = 4
-
-
-class Body(msgspec.Struct, frozen=True):
-    data: bytes
-    content_type: str = "application/json"
 
 
 class HttpProvider[H: HttpSettings](Provider[H]):
@@ -99,12 +94,13 @@ class HttpProvider[H: HttpSettings](Provider[H]):
         import aiohttp
 
         body = self.body(question)
+        content = {"Content-Type": body.content_type, "Content-Length": str(body.size)}
         started = time.perf_counter()
         try:
             async with self._session.post(
                 self.endpoint,
-                data=body.data,
-                headers=self.headers() | {"Content-Type": body.content_type},
+                data=body.parts(),
+                headers=self.headers() | content,
                 allow_redirects=False,
             ) as response:
                 data = bytearray()
@@ -171,27 +167,3 @@ def environment_proxy(url: str) -> str | None:
     if not proxy or urllib.request.proxy_bypass(parts.netloc) or not guard.objection(url):
         return None
     return proxy if "://" in proxy else f"http://{proxy}"
-
-
-def json_body(fields: Mapping[str, Any], extra: Mapping[str, Any]) -> Body:
-    """Fields that are None are left out."""
-    return Body(msgspec.json.encode(_merged(fields, extra)))
-
-
-def base64_string(image: bytes, prefix: str = "") -> msgspec.Raw:
-    """Ready JSON, so that the encoder need not scan half a megabyte for characters to escape."""
-    return msgspec.Raw(b"".join((b'"', prefix.encode(), pybase64.b64encode(image), b'"')))
-
-
-def data_url(image: bytes) -> msgspec.Raw:
-    return base64_string(image, f"data:{media_type(image)};base64,")
-
-
-def _merged(fields: Mapping[str, Any], extra: Mapping[str, Any]) -> dict[str, Any]:
-    merged = {}
-    for name, value in {**fields, **extra}.items():
-        if isinstance(value, dict) and isinstance(fields.get(name), dict):
-            value = _merged(fields[name], extra.get(name, {}))
-        if value is not None:
-            merged[name] = value
-    return merged

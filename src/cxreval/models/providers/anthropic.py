@@ -4,7 +4,8 @@ import msgspec
 from msgspec import Struct
 
 from cxreval.domain.replies import Reply, Usage
-from cxreval.models.http import Body, HttpProvider, base64_string, json_body
+from cxreval.models.bodies import Base64, Body, json_body, merged
+from cxreval.models.http import HttpProvider
 from cxreval.models.outcomes import finished
 from cxreval.models.question import Question, media_type
 from cxreval.models.settings import ChatSettings
@@ -65,7 +66,7 @@ class AnthropicProvider(HttpProvider[AnthropicSettings]):
 
     def body(self, question: Question) -> Body:
         sources = (
-            {"type": "base64", "media_type": media_type(image), "data": base64_string(image)}
+            {"type": "base64", "media_type": media_type(image), "data": Base64(image)}
             for image in question.images
         )
         content = [
@@ -79,7 +80,7 @@ class AnthropicProvider(HttpProvider[AnthropicSettings]):
             "messages": [{"role": "user", "content": content}],
             "temperature": self.settings.temperature,
         }
-        return json_body(fields, self.settings.extra_body)
+        return json_body(merged(fields, self.settings.extra_body))
 
     def read(self, data: bytes) -> Reply:
         message = msgspec.json.decode(data, type=_Message)

@@ -7,7 +7,8 @@ import msgspec
 from msgspec import Struct
 
 from cxreval.domain.replies import Outcome, Reply, Usage
-from cxreval.models.http import Body, HttpProvider, base64_string, json_body
+from cxreval.models.bodies import Base64, Body, json_body, merged
+from cxreval.models.http import HttpProvider
 from cxreval.models.outcomes import finished
 from cxreval.models.question import Question, media_type
 from cxreval.models.settings import ChatSettings
@@ -78,7 +79,7 @@ class GeminiProvider(HttpProvider[GeminiSettings]):
 
     def body(self, question: Question) -> Body:
         images = (
-            {"inlineData": {"mime_type": media_type(image), "data": base64_string(image)}}
+            {"inlineData": {"mime_type": media_type(image), "data": Base64(image)}}
             for image in question.images
         )
         fields = {
@@ -91,7 +92,7 @@ class GeminiProvider(HttpProvider[GeminiSettings]):
                 "temperature": self.settings.temperature,
             },
         }
-        return json_body(fields, self.settings.extra_body)
+        return json_body(merged(fields, self.settings.extra_body))
 
     def read(self, data: bytes) -> Reply:
         response = msgspec.json.decode(data, type=_Response)

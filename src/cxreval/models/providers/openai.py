@@ -7,7 +7,8 @@ import msgspec
 from msgspec import Meta, Struct
 
 from cxreval.domain.replies import Outcome, Reply, Usage
-from cxreval.models.http import Body, HttpProvider, data_url, json_body
+from cxreval.models.bodies import Body, data_url, json_body, merged
+from cxreval.models.http import HttpProvider
 from cxreval.models.outcomes import finished
 from cxreval.models.question import Question
 from cxreval.models.settings import ChatSettings
@@ -102,7 +103,7 @@ class ChatCompletions[C: OpenAISettings](HttpProvider[C]):
             "temperature": self.settings.temperature,
             self.token_limit_field: self.settings.max_tokens,
         }
-        return json_body(fields, self.settings.extra_body)
+        return json_body(merged(fields, self.settings.extra_body))
 
     def read(self, data: bytes) -> Reply:
         completion = _COMPLETION.decode(data)

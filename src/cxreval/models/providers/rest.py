@@ -8,7 +8,8 @@ from msgspec import Meta
 from urllib3 import encode_multipart_formdata
 
 from cxreval.domain.replies import Outcome, Reply, Usage
-from cxreval.models.http import Body, HttpProvider, base64_string, data_url
+from cxreval.models.bodies import Base64, Body, data_url, json_body
+from cxreval.models.http import HttpProvider
 from cxreval.models.outcomes import FINISH_REASONS, finished
 from cxreval.models.placeholders import PLACEHOLDER, check_placeholders, fill
 from cxreval.models.question import Question, media_type
@@ -69,7 +70,7 @@ class RestProvider(HttpProvider[RestSettings]):
             "model": self.settings.model,
         }
         if self.settings.body == "json":
-            return Body(msgspec.json.encode(_filled(self.settings.fields, values, question.images)))
+            return json_body(_filled(self.settings.fields, values, question.images))
         return _multipart(self.settings.fields, values, question.images)
 
     def read(self, data: bytes) -> Reply:
@@ -115,9 +116,9 @@ def _filled(template: Any, values: Mapping[str, Any], images: tuple[bytes, ...])
         case None:
             return fill(template, {name: _as_text(value) for name, value in values.items()})
         case "images":
-            return [base64_string(image) for image in images]
+            return [Base64(image) for image in images]
         case "image":
-            return base64_string(images[0]) if images else None
+            return Base64(images[0]) if images else None
         case "image_url":
             return data_url(images[0]) if images else None
         case name:
