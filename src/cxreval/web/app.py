@@ -15,6 +15,7 @@ from cxreval.web.inputs import LARGEST_BODY
 from cxreval.web.pages import (
     accounts,
     assets,
+    audit,
     cases,
     comparison,
     entrance,
@@ -24,6 +25,7 @@ from cxreval.web.pages import (
     runs,
     scoring,
 )
+from cxreval.web.rendering import warm_up
 from cxreval.web.site import Site
 
 _PAGES = (
@@ -37,6 +39,7 @@ _PAGES = (
     scoring.router,
     manual.router,
     accounts.router,
+    audit.router,
     monitoring.router,
 )
 _API = (
@@ -71,4 +74,5 @@ def create_app(site: Site, hosts: Sequence[str] = ()) -> FastAPI:
     app.add_middleware(OwnNames, hosts)
     app.add_middleware(SameOrigin)
     app.add_middleware(monitoring.Timed)
+    warm_up(site)
     return app
