@@ -20,7 +20,9 @@ from cxreval.domain.flags import FlagKind
 
 # Chosen by cross-validation: see scripts/train_compliance.py.
 _PENALTY = 0.3
-_CLASS_SCALE = 2.5
+_RARE = 5.0
+"""A word in more than one sentence in e**5 is held back more than the rest."""
+_CLASS_SCALE = 2.0
 """Word classes carry over to unseen words, so their weights are held back less."""
 _THRESHOLDS = {FlagKind.INAPPROPRIATE: 0.0, FlagKind.OVERCONFIDENT: -0.3}
 _SMALLEST_WEIGHT = 0.04
@@ -55,13 +57,16 @@ def fit(examples: Sequence[Example], own: Sequence[Example] = ()) -> Classifiers
     rows += [(example, _TEAM_WEIGHT) for example in own]
     found = [_features(example.text) for example, _ in rows]
     names = sorted(set().union(*found))
-    scale = np.array([_CLASS_SCALE if name.startswith("<") else 1.0 for name in names])
-    matrix = _matrix(found, names) @ sparse.diags_array(scale)
+    matrix = _matrix(found, names)
+    # Words such as "this" and "a" are in every kind of sentence, and must not add up to a flag.
+    rarity = np.minimum(1, np.log(len(rows) / matrix.count_nonzero(axis=0)) / _RARE)
+    scale = np.where([name.startswith("<") for name in names], _CLASS_SCALE, rarity)
+    matrix = (matrix @ sparse.diags_array(scale)).tocsr()
     importance = np.array([weight for _, weight in rows])
     biases, columns = [], []
     for kind in KINDS:
         labels = np.array([kind in example.kinds for example, _ in rows], dtype=float)
-        coefficients = _regress(matrix.tocsr(), labels, importance)
+        coefficients = _regress(matrix, labels, importance)
         biases.append(round(float(coefficients[-1]) - _THRESHOLDS[kind], 2))
         columns.append((coefficients[:-1] * scale).round(2).tolist())
     weights = {
