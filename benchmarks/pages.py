@@ -39,7 +39,7 @@ def addresses(folder):
         "trends": "/trends",
         "every case, worst first": "/cases?run=hasty",
         "cases of a slice": "/cases?run=hasty&facet=category&value=effusion&verdict=missed",
-        "cases of a figure, far down": "/cases?run=hasty&metric=sensitivity&faults=true&offset=5000",
+        "cases of a figure": "/cases?run=hasty&metric=sensitivity&faults=true&offset=5000",
         "broken cases": "/cases?run=hasty&against=careful&shift=broken",
         "search by id": f"/cases?run=hasty&search={case[-4:]}",
         "one case, three answers": f"/case?run=hasty&case={case}",

@@ -42,14 +42,15 @@ def comparison(library: Library, sources: Sequence[Source]) -> Comparison:
 def gate(library: Library, source: Source, against: Source | None) -> Gate:
     sources = [source, against] if against else [source]
     rows = told_apart([library.summary(one) for one in sources])
-    rules, results = library.rules(source), library.results(source)
-    ruled = library.overrulings(source)
-    forbidden = {k: ruled.flagged(k, rows[0].flags[k]) for k in rules.compliance.fail_gate}
-    checks = [*gates.run_checks(rows[0], results, rules.gate, forbidden)]
+    rules, ruled = library.rules(source), library.overrulings(source)
+    checks = list(library.checks(source))
+    for kind in rules.compliance.fail_gate:
+        checks.append(gates.flag_check(kind, ruled.flagged(kind, rows[0].flags[kind])))
     if against:
-        checks += gates.loss_checks(results, library.results(against), against.ref, rules.gate)
-    if against and (promoted := library.promoted(source)):
-        checks.append(regression_check(results, library.results(against), promoted))
+        both = library.results(source), library.results(against)
+        checks += gates.loss_checks(*both, against.ref, rules.gate)
+        if promoted := library.promoted(source):
+            checks.append(regression_check(*both, promoted))
     decision, more_cases = gates.overall(checks)
     return Gate(
         run=source.run.name,

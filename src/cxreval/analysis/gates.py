@@ -2,7 +2,7 @@
 
 import math
 from bisect import bisect_left
-from collections.abc import Callable, Iterator, Mapping, Sequence
+from collections.abc import Callable, Iterator, Sequence
 
 from msgspec import structs
 
@@ -37,10 +37,7 @@ Forecast = Callable[[int], Bounds]
 """The interval that so many patients would give, if the figure held."""
 
 
-def run_checks(
-    summary: Summary, results: Results, rules: GateRules, forbidden: Mapping[FlagKind, int]
-) -> Iterator[Check]:
-    """`forbidden` counts the answers on which each such flag stands."""
+def run_checks(summary: Summary, results: Results, rules: GateRules) -> Iterator[Check]:
     expected = summary.dataset_cases * summary.repeats
     yield _whole(Criterion.COMPLETE, len(results) / expected, summary.complete)
     for metric, threshold in (
@@ -49,16 +46,18 @@ def run_checks(
         (Metric.SERIOUS_INVENTIONS, rules.serious_inventions_on_normal),
     ):
         yield _rate(summary, results, metric, threshold, rules.confidence)
-    for kind, count in forbidden.items():
-        yield Check(
-            criterion=Criterion(kind),
-            decision=Decision.FAIL if count else Decision.PASS,
-            threshold=0,
-            at_least=False,
-            value=count,
-            cases=CaseFilter(flag=kind),
-        )
     yield _failures(results, expected, rules.failed_calls)
+
+
+def flag_check(kind: FlagKind, answers: int) -> Check:
+    return Check(
+        criterion=Criterion(kind),
+        decision=Decision.FAIL if answers else Decision.PASS,
+        threshold=0,
+        at_least=False,
+        value=answers,
+        cases=CaseFilter(flag=kind),
+    )
 
 
 def _whole(criterion: Criterion, share: float, whole: bool) -> Check:

@@ -8,12 +8,13 @@ import msgspec
 import numpy as np
 from msgspec import structs
 
-from cxreval.analysis import frames, pairs, summaries, weaknesses
+from cxreval.analysis import frames, gates, pairs, summaries, weaknesses
 from cxreval.analysis.frames import Answers, Cohort, Mask, Results
 from cxreval.analysis.records import (
     Answer,
     Baseline,
     CaseDetail,
+    Check,
     Direction,
     Metric,
     Pair,
@@ -112,6 +113,15 @@ class Library:
             lambda: weaknesses.weaknesses(summary, self.results(source)),
         )
         return structs.replace(found, summary=summary)
+
+    def checks(self, source: Source) -> list[Check]:
+        """The gate's criteria that rest on the run's scores alone."""
+
+        def check() -> list[Check]:
+            rules = self.rules(source).gate
+            return [*gates.run_checks(self.summary(source), self.results(source), rules)]
+
+        return self._kept("checks", [source], list[Check], check)
 
     def pair(self, ours: Source, theirs: Source) -> Pair:
         if ours.scoring.id < theirs.scoring.id:

@@ -9,8 +9,8 @@ from functools import cache, lru_cache
 from typing import NamedTuple
 
 import numpy as np
+import scipy  # It loads `special` on first use, which a command that reads stored figures never makes.
 from numpy.typing import ArrayLike, NDArray
-from scipy import special
 
 Floats = NDArray[np.float64]
 Bounds = tuple[float, float]
@@ -62,8 +62,8 @@ def exact_bounds(share: ArrayLike, n: ArrayLike, confidence: float) -> tuple[Flo
     hits = np.clip(share, 0.0, 1.0) * np.asarray(n, dtype=np.float64)
     misses = n - hits
     tail = (1 - confidence) / 2
-    low = np.where(hits > _NOISE, special.betaincinv(hits, misses + 1, tail), 0.0)
-    high = np.where(misses > _NOISE, special.betaincinv(hits + 1, misses, 1 - tail), 1.0)
+    low = np.where(hits > _NOISE, scipy.special.betaincinv(hits, misses + 1, tail), 0.0)
+    high = np.where(misses > _NOISE, scipy.special.betaincinv(hits + 1, misses, 1 - tail), 1.0)
     return low, high
 
 
@@ -130,13 +130,15 @@ def _bootstrap(ours: Sums, theirs: Sums | None, confidence: float) -> Bounds | N
     draws = _resampled(ours) - (_resampled(theirs) if theirs else 0.0)
     draws = draws[np.isfinite(draws)]
     below = np.mean(draws < value - _NOISE) + np.mean(draws <= value + _NOISE)
-    bias = special.ndtri(np.clip(below / 2, 0.01, 0.99))
+    bias = scipy.special.ndtri(np.clip(below / 2, 0.01, 0.99))
     squares = influence * influence
     acceleration = np.sum(squares * influence) / (6 * squares.sum() ** 1.5)
     # Hesterberg's expansion: a bootstrap is too narrow in the way that z is narrower than t.
-    reach = special.stdtrit(patients - 1, (1 + confidence) / 2) * np.sqrt(patients / (patients - 1))
+    reach = scipy.special.stdtrit(patients - 1, (1 + confidence) / 2) * np.sqrt(
+        patients / (patients - 1)
+    )
     z = bias + np.array([-reach, reach])
-    levels = special.ndtr(bias + z / np.maximum(1 - acceleration * z, _NOISE))
+    levels = scipy.special.ndtr(bias + z / np.maximum(1 - acceleration * z, _NOISE))
     low, high = np.quantile(draws, levels)
     if levels[0] * RESAMPLES < 1 or (1 - levels[1]) * RESAMPLES < 1 or _few_vary(ours, theirs):
         # Too few patients, or too few who vary, for their resamples to reach the bounds.
@@ -192,10 +194,10 @@ def paired_p(ours: Sums, theirs: Sums) -> float:
         return 1.0
     if np.ptp(np.abs(gaps)) < 1e-9:
         fewer = int(min((gaps > 0).sum(), (gaps < 0).sum()))
-        return min(1.0, 2 * float(special.bdtr(fewer, len(gaps), 0.5)))
+        return min(1.0, 2 * float(scipy.special.bdtr(fewer, len(gaps), 0.5)))
     observed = abs(gaps.sum())
     if len(gaps) > _RANDOM_FLIPS_UP_TO:
-        return 2 * float(special.ndtr(-observed / np.sqrt(np.sum(gaps * gaps))))
+        return 2 * float(scipy.special.ndtr(-observed / np.sqrt(np.sum(gaps * gaps))))
     as_far = np.abs(np.einsum("rp,p->r", _flips(len(gaps)), gaps)) >= observed - 1e-9
     return float(as_far.mean())
 

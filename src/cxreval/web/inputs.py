@@ -32,7 +32,7 @@ class JsonBody:
         except RecursionError:
             raise _too_deep() from None
         _check_depth(value)
-        return _convert(value, self.shape, strict=True)
+        return convert(value, self.shape, strict=True)
 
 
 @dataclass(frozen=True)
@@ -43,13 +43,13 @@ class FormBody:
         """A field that was left blank takes its default."""
         async with request.form(max_files=0, max_part_size=LARGEST_BODY) as form:
             filled = {name: value for name, value in form.items() if str(value).strip()}
-        return _convert(filled, self.shape, strict=False)
+        return convert(filled, self.shape, strict=False)
 
 
 async def case_filter(request: Request) -> CaseFilter:
     # An empty `value` is a value: the cases whose age, sex or view is unknown.
     given = {k: v for k, v in request.query_params.items() if v or k == "value"}
-    return _convert(given, CaseFilter, strict=False)
+    return convert(given, CaseFilter, strict=False)
 
 
 Wanted = Annotated[CaseFilter, Depends(case_filter)]
@@ -60,7 +60,7 @@ def filter_query(wanted: CaseFilter) -> Mapping[str, object]:
     return {name: "true" if value is True else value for name, value in query.items()}
 
 
-def _convert[T](value: object, shape: type[T], *, strict: bool) -> T:
+def convert[T](value: object, shape: type[T], *, strict: bool) -> T:
     try:
         return msgspec.convert(value, shape, strict=strict)
     except msgspec.ValidationError as error:

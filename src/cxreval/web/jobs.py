@@ -1,14 +1,13 @@
 """Starting a run for somebody who may name only what the workspace already has."""
 
-from typing import Annotated
+from typing import Annotated, Any
 
 from msgspec import Meta, Struct
 
 from cxreval.domain.runs import Estimate, RunStatus
+from cxreval.runner.planning import MAX_REPEATS
 from cxreval.web.inputs import Name
 from cxreval.workspace import Workspace
-
-MOST_REPEATS = 20
 
 
 class Resumption(Struct, frozen=True, kw_only=True, forbid_unknown_fields=True):
@@ -22,7 +21,7 @@ class Job(Resumption, frozen=True, kw_only=True):
     model: Name
     prompt: Name | None = None
     limit: Annotated[int, Meta(ge=1, le=10**9)] | None = None
-    repeats: Annotated[int, Meta(ge=1, le=MOST_REPEATS)] = 1
+    repeats: Annotated[int, Meta(ge=1, le=MAX_REPEATS)] = 1
     fresh: bool = False
 
 
@@ -31,10 +30,7 @@ def submit(workspace: Workspace, job: Job) -> RunStatus:
     [run] = workspace.runs.prepare(
         job.dataset,
         [job.model],
-        prompt=workspace.prompts.get(job.prompt) if job.prompt else None,
-        fresh=job.fresh,
-        repeats=job.repeats,
-        limit=job.limit,
+        **_questions(workspace, job),
         budget=job.budget,
         queue=job.queue,
     )
@@ -54,9 +50,11 @@ def estimate(workspace: Workspace, job: Job) -> Estimate:
     [found] = workspace.runs.estimate(
         job.dataset,
         [job.model],
-        prompt=workspace.prompts.get(job.prompt) if job.prompt else None,
-        fresh=job.fresh,
-        repeats=job.repeats,
-        limit=job.limit,
+        **_questions(workspace, job),
     )
     return found
+
+
+def _questions(workspace: Workspace, job: Job) -> dict[str, Any]:
+    prompt = workspace.prompts.get(job.prompt) if job.prompt else None
+    return {"prompt": prompt, "fresh": job.fresh, "repeats": job.repeats, "limit": job.limit}

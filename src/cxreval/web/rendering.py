@@ -1,6 +1,7 @@
 """Templates, in the caller's language."""
 
 from collections.abc import Mapping
+from contextlib import suppress
 from dataclasses import dataclass
 from functools import cached_property
 from http import HTTPStatus
@@ -16,6 +17,7 @@ from cxreval.analysis import figures, highlights
 from cxreval.analysis.names import Names
 from cxreval.analysis.records import Facet, Metric, Order, Shift
 from cxreval.domain.accounts import Caller, Role
+from cxreval.domain.errors import CxrevalError
 from cxreval.domain.flags import FlagKind
 from cxreval.domain.replies import Outcome
 from cxreval.domain.scores import Dimension, VerdictKind
@@ -58,6 +60,15 @@ _TEMPLATES.globals.update(
     filter_query=filter_query,
     sections=SECTIONS,
 )
+
+
+def warm_up(site: Site) -> None:
+    """So that the first page is as quick as the others."""
+    for name in _TEMPLATES.list_templates():
+        _TEMPLATES.get_template(name)
+    # A fault in the configuration is for the pages that need it to explain.
+    with suppress(CxrevalError):
+        site.workspace.analysis.warm_up()
 
 
 @dataclass(frozen=True)

@@ -10,7 +10,7 @@ from starlette.datastructures import ImmutableMultiDict
 from cxreval.domain.references import Gold, Labels, Reference
 from cxreval.improve.corrections import parse_correction
 from cxreval.improve.rulings import Decision
-from cxreval.web.inputs import LARGEST_BODY, _convert
+from cxreval.web.inputs import LARGEST_BODY, convert
 
 Fields = ImmutableMultiDict[str, str]
 
@@ -41,7 +41,7 @@ def decision_in(form: Fields) -> Decision:
         "revision": form.get("revision"),
         "scoring": form.get("scoring"),
     }
-    return _convert(fields, Decision, strict=False)
+    return convert(fields, Decision, strict=False)
 
 
 def reference_in(form: Fields, current: Reference) -> Reference | None:

@@ -15,15 +15,17 @@ class Site:
     def __init__(self, workspace: Workspace, token: str) -> None:
         self.workspace = workspace
         self.token = token
-        # Each keeps the scores that it has loaded, so it must outlive its request.
         self.workspace_of = lru_cache(_PEOPLE_IN_MEMORY)(self._acting_as)
 
     def accepts(self, token: str) -> bool:
         return secrets.compare_digest(token.encode(), self.token.encode())
 
     def _acting_as(self, actor: str) -> Workspace:
-        home = self.workspace.home
-        return self.workspace if actor == home.actor else Workspace(home.acting_as(actor))
+        if actor == self.workspace.home.actor:
+            return self.workspace
+        own = Workspace(self.workspace.home.acting_as(actor))
+        self.workspace.analysis.share_memory_with(own.analysis)
+        return own
 
 
 async def _site(request: Request) -> Site:

@@ -30,7 +30,7 @@ from cxreval.analysis.records import (
 )
 from cxreval.analysis.sources import Rules, Source, find_source, scored_sources
 from cxreval.domain.cases import Case
-from cxreval.domain.errors import UsageError
+from cxreval.domain.errors import NotFoundError, UsageError
 from cxreval.domain.progress import Progress, no_progress
 from cxreval.domain.runs import Scoring
 from cxreval.domain.scores import Score
@@ -146,6 +146,16 @@ class Analysis:
         first = self._sources(runs)[0]
         return self._library.detail(case, [self._beside(first, name) for name in runs])
 
+    def film(self, dataset: str, case: str, number: int = 0) -> tuple[str, bytes]:
+        """One of a case's de-identified pictures, with its file name. The viewing is audited."""
+        study = self._workspace.datasets.case(dataset, case)
+        if not 0 <= number < len(study.pictures):
+            raise NotFoundError(f"Case {case!r} has {len(study.pictures)} films.")
+        name = study.pictures[number].name
+        content = self._home.images.get(name)
+        self._home.audit("image.view", dataset=dataset, case=case, patient=study.patient)
+        return name, content
+
     def worst(self, run: str, count: int) -> list[CaseDetail]:
         """The lowest-scoring reports, a case once. Failed calls have no reasons to show."""
         return self._library.worst(self._source(run), count)
@@ -154,9 +164,20 @@ class Analysis:
         """Work out now what the run's pages will need."""
         source = self._source(run)
         self._library.weaknesses(source)
+        self._library.checks(source)
         peers = [s for s in self._scored() if s.terms == source.terms and s.run != source.run]
         decisions.comparison(self._library, [source])
         decisions.comparison(self._library, [*reversed(peers[:_PREPARED_PAIRS]), source])
+
+    def warm_up(self) -> None:
+        """Load now what a server's first page would wait for."""
+        import scipy.special  # noqa: F401
+
+        self._lexicon  # noqa: B018
+
+    def share_memory_with(self, other: Analysis) -> None:
+        """Two people on one server need only one copy of the scores that they look at."""
+        other._library = self._library
 
     def names(self, language: Language = Language.EN) -> Names:
         return Names(Language(language), lambda: self._lexicon)

@@ -37,7 +37,7 @@ class Download(StreamingResponse):
 def export(workspace: Viewer, run: str, form: Form = TableFormat.JSONL) -> Response:
     """A row for each answer, as from `cxreval export`."""
     name = workspace.runs.get(run).name
-    return _download(f"{name}.{form}", lambda file: workspace.runs.export(name, file, form))
+    return download(f"{name}.{form}", lambda file: workspace.runs.export(name, file, form))
 
 
 @router.get("/tables/{table}", response_class=Download)
@@ -53,7 +53,7 @@ def table(
         rows = tables.difference_table(analysis.compare(runs))
     else:
         rows = tables.comparison_table(analysis.compare(runs))
-    return _download(f"{table}.{form}", lambda file: analysis.export(rows, file, form))
+    return download(f"{table}.{form}", lambda file: analysis.export(rows, file, form))
 
 
 @router.get("/report", response_class=Download)
@@ -63,10 +63,10 @@ def report(
     """The self-contained HTML report, as from `cxreval report`."""
     require_alike(workspace, runs, against)
     text = workspace.analysis.report(runs, language, against or None)
-    return _download("report.html", lambda file: file.write(text.encode()))
+    return download("report.html", lambda file: file.write(text.encode()))
 
 
-def _download(name: str, write: Callable[[BinaryIO], object]) -> Response:
+def download(name: str, write: Callable[[BinaryIO], object]) -> Response:
     """Written whole before it is sent, so that a fault is an error and never a short file."""
 
     def chunks() -> Iterator[bytes]:

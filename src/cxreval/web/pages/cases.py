@@ -8,7 +8,6 @@ from typing import Annotated
 from fastapi import APIRouter, Query, Response
 
 from cxreval.analysis.records import CaseFilter, Subject
-from cxreval.domain.errors import NotFoundError
 from cxreval.web.access import Viewer
 from cxreval.web.inputs import Wanted, filter_query
 from cxreval.web.pages.choosing import peers, subjects
@@ -90,11 +89,5 @@ def case(
 
 @router.get("/film")
 def film(workspace: Viewer, dataset: str, case: str, number: Position = 0) -> Response:
-    study = workspace.datasets.case(dataset, case)
-    pictures = study.pictures
-    if number >= len(pictures):
-        raise NotFoundError(f"Case {case!r} has {len(pictures)} films.")
-    name = pictures[number].name
-    content = workspace.home.images.get(name)
-    workspace.home.audit("image.view", dataset=dataset, case=case, patient=study.patient)
+    name, content = workspace.analysis.film(dataset, case, number)
     return Response(content, media_type=guess_type(name)[0])

@@ -8,6 +8,7 @@ from fastapi import APIRouter, Depends, Query, Response
 from cxreval.analysis.records import Summary
 from cxreval.domain.errors import CxrevalError
 from cxreval.domain.runs import Run, RunState, RunStatus
+from cxreval.runner.planning import MAX_REPEATS
 from cxreval.web import jobs
 from cxreval.web.access import Admin, Viewer
 from cxreval.web.inputs import FormBody
@@ -68,7 +69,7 @@ def new_run_page(workspace: Admin, page: ThisPage) -> Response:
         models=workspace.models.list(),
         prompts=workspace.prompts.list(),
         rubrics=workspace.rubrics.list(),
-        most_repeats=jobs.MOST_REPEATS,
+        most_repeats=MAX_REPEATS,
     )
 
 
