@@ -1,4 +1,5 @@
 """One line an example: the text, and what it says. "?" marks a hedge, and "-" a denial."""
+# ruff: noqa: E501
 
 import pytest
 
@@ -64,6 +65,7 @@ The heart is difficult to assess due to the left effusion. => effusion left
 The NG tube tip is not included. => enteric_tube
 可见心包及左侧胸腔积液。 => effusion left, pericardial_effusion
 右肺大疱切除术后复查。 => lung_resection right
+左下肺，不对，是右下肺有实变。 => consolidation right
 RLL pna. => pneumonia right
 右侧液气胸。 => effusion right, hydropneumothorax right
 A calcified nodule in the right upper lobe. => granuloma right
@@ -115,6 +117,13 @@ def test_findings_and_their_sides(text, expected):
         ("左肺压缩约60%。", "severity", "severe"),
         ("Slightly smaller left effusion.", "change", "better"),
         ("Slightly smaller left effusion.", "severity", None),
+        ("Less edema than before.", "change", "better"),
+        ("Edema, more on the left.", "change", None),
+        (
+            "ETT 9 cm above the carina.",
+            "descriptors",
+            ("above_carina", "too_shallow", "malpositioned"),
+        ),
         ("右肺炎症较前吸收。", "change", "better"),
         ("Nodule [0.1, 0.2, 0.3, 0.4].", "bbox", (0.1, 0.2, 0.3, 0.4)),
     ],

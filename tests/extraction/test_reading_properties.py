@@ -8,7 +8,7 @@ from tests.support.reports import word_salads, written
 MIRROR = {"left": "right", "right": "left", "左": "右", "右": "左"}
 # These name a side that the heart, or usage, fixes.
 ASYMMETRIC = re.compile(
-    r"[左右]心|[左右][房室位旋向]|[左右]下肺动脉|左右|心尖|心[脏臟影]?[后後]|舌|ventric|atri|lingul|retrocardiac"
+    r"[左右]心|[左右][房室位旋向]|[左右]下肺动脉|左右|心尖|心[脏臟影]?[后後]|舌|水平裂|fissure|ventric|atri|lingul|retrocardiac"
     r"|behind the heart|heart|arch|\b[rl][uml][lz]\b|\b[rl]t?\b|all right|right away",
     re.IGNORECASE,
 )

@@ -54,7 +54,8 @@ def test_a_normal_study(normal):
         ("起搏器植入术后。", "见起搏器影。", []),
         ("主动脉迂曲增宽。", "主动脉迂曲增宽，主动脉夹层。", ["wrong_diagnosis"]),
         ("ETT, NGT and a PICC.", "Lines and tubes.", ["other_concept"] * 3),
-        ("左侧少量积液。", "左侧少量积液。印象：左侧大量积液。", ["certainty", "contradiction"]),
+        ("左侧少量积液", "左侧少量积液。印象：左侧大量积液", ["certainty", "contradiction"]),
+        ("左下肺片影。右侧少量积液。", "左下肺片影。左侧少量积液。", ["wrong_side"]),
         ("Right lung mass. Hiatal hernia.", "Hiatal hernia.", ["missed"]),
         ("Left effusion.", "Left effusion.\nImpression: no effusion.", ["certainty", "contradiction"]),
         ("Left lower lobe zorbification.", "The lungs are clear.", ["unread_missed"]),
@@ -68,6 +69,11 @@ def test_one_mistake_counts_once_under_its_own_rule(reference, candidate, expect
 def test_a_deduction_quotes_both_reports():
     [error] = score("心影增大。左侧气胸。", "Cardiomegaly. Right pneumothorax.").errors
     assert (error.reference_quote, error.candidate_quote) == ("左侧气胸", "Right pneumothorax")
+
+
+def test_a_denial_is_quoted_with_its_cue():
+    [error] = score("Pneumothorax.", "Heart normal. No effusion or pneumothorax.").errors
+    assert error.candidate_quote == "No effusion or pneumothorax"
 
 
 def test_a_false_detail_costs_more_than_its_dimension_but_less_than_a_miss():

@@ -116,7 +116,7 @@ class Binder:
             for part in parts_of(subject):
                 for key in part.normal:
                     concept = self._lexicon.concepts[key]
-                    self.mentions.append(Mention(concept, ABSENT, phrase, traits, False, True))
+                    self.mentions.append(Mention(concept, ABSENT, phrase, traits))
         if self._pending:
             self._pending = [item for item in self._pending if not item[0].understood]
             self._attach_pending()
@@ -192,7 +192,7 @@ class Binder:
                 mention.traits.severity = mention.traits.severity or grade
         if not any(m.concept.category is concept.category for m in said):
             assertion, traits = PRESENT if grade else ABSENT, Traits(severity=grade)
-            self.mentions.append(Mention(concept, assertion, phrase, traits, False, True))
+            self.mentions.append(Mention(concept, assertion, phrase, traits))
 
     def _nameless(self, phrase: Phrase, traits: Traits) -> None:
         mask = phrase.mask

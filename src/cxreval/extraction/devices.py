@@ -14,8 +14,10 @@ TO_REPOSITION = "to_reposition"
 _TIP = "tip"
 _COILED = "coiled"
 _MOVED = "displaced"
-_WRONG = frozenset((MALPOSITIONED, TO_REPOSITION, "broken"))
-OF_DEVICES_ALONE = frozenset((WELL_PLACED, MALPOSITIONED, TO_REPOSITION, _TIP, _COILED))
+_TOO_DEEP, _TOO_SHALLOW = "too_deep", "too_shallow"
+_BY_STATE = {"lowered": _TOO_DEEP, "raised": _TOO_SHALLOW}
+_WRONG = frozenset((MALPOSITIONED, TO_REPOSITION, _TOO_DEEP, _TOO_SHALLOW, "broken"))
+OF_DEVICES_ALONE = _WRONG - {"broken"} | {WELL_PLACED, _TIP, _COILED}
 _POSITION = _WRONG | OF_DEVICES_ALONE | {_MOVED}
 
 
@@ -55,8 +57,8 @@ def note_position(phrase: Phrase, traits: Traits, device: Concept) -> None:
         traits.descriptors += (WELL_PLACED,)
     elif phrase.mask & r.FINDING and phrase.assertion is not Assertion.ABSENT:
         last = phrase.tokens[-1][0]
-        if last.role == r.STATE and last.value.id in ("raised", "lowered"):
-            traits.descriptors += (MALPOSITIONED,)  # The tube is high.
+        if last.role == r.STATE and last.value.id in _BY_STATE:
+            traits.descriptors += (_BY_STATE[last.value.id],)  # The tube is high.
 
 
 def heed_advice(phrases: list[Phrase], mentions: list[Mention]) -> None:
@@ -78,6 +80,7 @@ def judge(
     sites = [key for key in said if lexicon.descriptors[key].axis == "site"]
     site = sites[-1] if sites else None
     verdict = None
+    off = next((key for key in said if key in (_TOO_DEEP, _TOO_SHALLOW)), None)
     # A tube that was moved, and now lies where it should, is not displaced.
     settled = WELL_PLACED in said or site in device.right_sites
     if not _WRONG.isdisjoint(said) or (_MOVED in said and not settled):
@@ -85,15 +88,16 @@ def judge(
     elif WELL_PLACED in said:
         verdict = WELL_PLACED
     elif site in device.right_sites:
-        off = site == "above_carina" and _is_off(device, distance_mm)
+        off = _how_far_off(device, distance_mm) if site == "above_carina" else None
         verdict = MALPOSITIONED if off else WELL_PLACED
     elif _COILED in said or site in device.wrong_sites:
         verdict = MALPOSITIONED
     others = (key for key in said if key not in _POSITION and key not in sites)
-    return tuple(key for key in (*others, site, verdict) if key)
+    return tuple(key for key in (*others, site, off, verdict) if key)
 
 
-def _is_off(device: Concept, distance_mm: float | None) -> bool:
+def _how_far_off(device: Concept, distance_mm: float | None) -> str | None:
     if device.clearance_mm is None or distance_mm is None:
-        return False
-    return not device.clearance_mm[0] < distance_mm < device.clearance_mm[1]
+        return None
+    least, most = device.clearance_mm
+    return _TOO_DEEP if distance_mm <= least else _TOO_SHALLOW if distance_mm >= most else None

@@ -4,7 +4,7 @@ from collections.abc import Iterable
 
 from msgspec.structs import replace
 
-from cxreval.domain.facts import Fact, Side
+from cxreval.domain.facts import Category, Fact, Severity, Side
 from cxreval.extraction.scope import ABSENT, PRESENT
 from cxreval.extraction.sharing import UNSIDED
 from cxreval.lexicon import Lexicon
@@ -50,9 +50,17 @@ def _signs(fact: Fact, facts: list[Fact], earlier: list[int], lexicon: Lexicon) 
     if not (earlier and (signs := lexicon.signs[fact.concept])):
         return []
     found = [n for n in earlier if facts[n].concept in signs and _may_meet(fact, facts[n])]
+    if fact.severity in (Severity.TRACE, Severity.MILD):
+        found = [n for n in found if not _is_too_much_for(fact, facts[n], lexicon)]
     if found and not fact.in_conclusion:
         return [n for n in found if facts[n].sentence == facts[found[-1]].sentence]
     return found
+
+
+def _is_too_much_for(slight: Fact, sign: Fact, lexicon: Lexicon) -> bool:
+    """A small effusion does not account for an opacity in the lung that was reported apart."""
+    elsewhere = lexicon.concepts[slight.concept].system is not System.LUNG
+    return elsewhere and sign.category is Category.OPACITY and sign.sentence != slight.sentence
 
 
 def _from_before(

@@ -21,11 +21,8 @@ class Mention(Struct, gc=False):
     phrase: Phrase
     traits: Traits
     plural: bool = False
-    implied: bool = False
-    """Denied by calling a structure normal."""
     sentence: int = 0
     in_conclusion: bool = False
-    explains: int | None = None
 
 
 Named = tuple[Concept, Phrase]
@@ -111,6 +108,8 @@ def _in_phrase(phrases: list[Phrase], index: int, position: int, lexicon: Lexico
     fitting = [
         at for at in fitting if at + 1 not in fitting or tokens[at + 1][1] - tokens[at][2] > 1
     ]
+    # In 肺纹理自肺门向外增粗, the hilum is only a landmark.
+    fitting = [at for at in fitting if not (at and tokens[at - 1][0].role == r.VIA)] or fitting
     if not fitting:
         return []
     at = min(fitting, key=lambda at: abs(at - position))

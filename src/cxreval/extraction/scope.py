@@ -10,7 +10,7 @@ from cxreval.lexicon import roles as r
 PRESENT, POSSIBLE, ABSENT = Assertion.PRESENT, Assertion.POSSIBLE, Assertion.ABSENT
 
 _CUES = r.DENY | r.HEDGE | r.NOT
-_SILENCERS = r.ADVICE | r.ASIDE | r.GENERAL | r.REQUEST
+_SILENCERS = r.ADVICE | r.ASIDE | r.GENERAL | r.REQUEST | r.CORRECTION
 SETTLED = _CUES | _SILENCERS | r.OR
 _SPECIFIC = r.SIDE | r.REGION | r.SEVERITY | r.CHANGE | r.NUMBER
 _CONTENT = STATEMENT | r.DESCRIPTOR | r.CHANGE | r.TREND | r.ANATOMY | r.EARLIER | r.NUMBER
@@ -195,7 +195,8 @@ def _silence(phrases: list[Phrase], mask: int, chinese: bool) -> None:
         requested = phrase.mask & r.REQUEST and not phrase.mask & (r.SIDE | r.HEDGE | r.VERB)
         if advising or aside or (requested and not _names(phrase, _LASTING)):
             phrase.silent = True
-        if phrase.mask & r.ASIDE and phrase.joint & r.COLON and index:
+        corrects = phrase.mask == r.CORRECTION and phrase.joint == r.COMMA
+        if index and (corrects or (phrase.mask & r.ASIDE and phrase.joint & r.COLON)):
             phrases[index - 1].silent = True
 
 

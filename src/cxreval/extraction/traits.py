@@ -94,7 +94,17 @@ def read_traits(phrase: Phrase) -> Traits:
     return traits
 
 
-_RARER = r.LEVEL | r.REGION | r.CHANGE | r.TREND | r.NUMBER | r.VERTEBRA | r.BOX | r.OTHER_SIDE
+_RARER = (
+    r.COMPARATIVE
+    | r.LEVEL
+    | r.REGION
+    | r.CHANGE
+    | r.TREND
+    | r.NUMBER
+    | r.VERTEBRA
+    | r.BOX
+    | r.OTHER_SIDE
+)
 _NOTED = _RARER | r.ANATOMY | r.SIDE | r.SEVERITY | r.DESCRIPTOR | r.OVER | r.VIA
 
 
@@ -111,6 +121,10 @@ def _note_rarer(traits: Traits, phrase: Phrase, index: int) -> None:
             traits.levels += (value,)
     elif role & (r.CHANGE | r.TREND):
         note_change(traits, phrase, value, denied=role == r.TREND and bool(phrase.mask & r.DENY))
+    elif role == r.COMPARATIVE:
+        (_, _, end), *rest = phrase.tokens[index : index + 2]
+        if any(other.role == r.FINDING and start == end + 1 for other, start, _ in rest):
+            note_change(traits, phrase, value)
     elif role == r.NUMBER:
         _note_number(traits, phrase.tokens, index)
     elif role == r.VERTEBRA:

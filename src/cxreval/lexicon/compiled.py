@@ -43,6 +43,7 @@ _VALUE_ROLES = {
     "severities": roles.SEVERITY,
     "changes": roles.CHANGE,
     "trends": roles.TREND,
+    "comparatives": roles.COMPARATIVE,
     "units": roles.UNIT,
 }
 

@@ -46,6 +46,7 @@ class Vocabulary(Struct, frozen=True, forbid_unknown_fields=True):
     severities: dict[Severity, Words]
     changes: dict[Change, Words]
     trends: dict[Change, Words]
+    comparatives: dict[Change, Words]
     units: dict[str, Words]
     numbers: dict[int, Words]
     headings: dict[Section, Words]

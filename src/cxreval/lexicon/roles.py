@@ -30,6 +30,8 @@ SEVERITY: Final = 1 << 12
 CHANGE: Final = 1 << 13
 TREND: Final = 1 << 14
 """Change as a noun. "No increase in X" keeps X, where "no increased X" denies it."""
+COMPARATIVE: Final = 1 << 45
+"""A change only right before a finding: "more oedema", but not "more on the left"."""
 PARTLY: Final = 1 << 15
 EARLIER: Final = 1 << 16
 OTHERWISE: Final = 1 << 17
@@ -60,6 +62,8 @@ EMPHASIS: Final = 1 << 43
 """Gives a degree only to a state: 明显增大, but not 未见明显积液."""
 REQUEST: Final = 1 << 44
 """Silences its phrase, unless that names a side: 肺炎复查."""
+CORRECTION: Final = 1 << 46
+"""Takes back the phrase before it: 不对, "scratch that"."""
 
 # How phrases join.
 COMMA: Final = 1 << 33
@@ -92,6 +96,7 @@ CUES: Final = {
     "advice": ADVICE,
     "aside": ASIDE,
     "request": REQUEST,
+    "correction": CORRECTION,
     "general": GENERAL,
     "technique": TECHNIQUE,
     "filler": FILLER,

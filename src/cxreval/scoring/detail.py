@@ -32,7 +32,9 @@ _DIRECTION = {
     Change.BETTER: -1,
     Change.RESOLVED: -1,
 }
-_GOES_WITHOUT_SAYING = frozenset(("well_placed", "acute", "single", "undisplaced"))
+_GOES_WITHOUT_SAYING = frozenset(
+    ("well_placed", "acute", "single", "undisplaced", "too_deep", "too_shallow")
+)
 
 
 class Details:

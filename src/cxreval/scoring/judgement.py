@@ -88,17 +88,24 @@ class Judgement:
         )
 
     def _missed(self, finding: Finding, both: bool) -> None:
-        denial = logic.denial_of(finding, self._answer.reading.facts, self._lexicon)
-        span = denial.span if denial else None
+        facts = self._answer.reading.facts
+        denial = logic.denial_of(finding, facts, self._lexicon)
+        span = logic.with_its_cue(denial, facts) if denial else None
         subject = Subject(
             _label(finding, both), finding.concept.id, finding.priority, finding.spans[0], span
         )
-        critical = (
-            finding.priority is Priority.CRITICAL and finding.assertion is not Assertion.POSSIBLE
-        )
         rule, message = ("denied", "is denied") if denial else ("missed", "is not reported")
-        message += ", and it is a critical finding" if critical else ""
-        self.ledger.missed(subject, finding.weight, rule, message, finding.share * critical)
+        rules = self._rubric.total
+        factors = {
+            Priority.CRITICAL: rules.critical_miss_factor,
+            Priority.HIGH: rules.high_miss_factor,
+        }
+        factor = (
+            1.0 if finding.assertion is Assertion.POSSIBLE else factors.get(finding.priority, 1.0)
+        )
+        if factor < 1 and finding.priority is Priority.CRITICAL:
+            message += ", and it is a critical finding"
+        self.ledger.missed(subject, finding.weight, rule, message, factor**finding.share)
         kind = VerdictKind.DENIED if denial else VerdictKind.MISSED
         verdict = verdict_on(finding, kind, self._is_serious(finding))
         self._record(finding, replace(verdict, candidate_spans=(span,)) if span else verdict)

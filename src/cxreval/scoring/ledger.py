@@ -41,7 +41,7 @@ class _Loss(Struct, gc=False):
     """The same, as it counts in the total."""
     invented: float = 0.0
     serious: float = 0.0
-    critical: float = 0.0
+    factor: float = 1.0
     points: float = 0.0
 
 
@@ -53,13 +53,13 @@ class Ledger:
         self._checks: list[Check] = []
 
     def missed(
-        self, subject: Subject, weight: float, rule: str, message: str, critical: float
+        self, subject: Subject, weight: float, rule: str, message: str, factor: float = 1.0
     ) -> None:
-        """`critical` is the share of a critical finding that was missed."""
+        """`factor` multiplies the total, for a grave finding."""
         counted = self._count(subject, weight)
         lost = (counted, weight, weight)
         self._losses.append(
-            _Loss(rule, Dimension.DETECTION, subject, message, lost, lost, critical=critical)
+            _Loss(rule, Dimension.DETECTION, subject, message, lost, lost, factor=factor)
         )
 
     def matched(
@@ -120,7 +120,7 @@ class Ledger:
         detection, place, look = map(_kept, lost, totals, strict=True)
         total = self._charge_content(totals)
         total, hallucination = self._charge_inventions(total)
-        total = self._charge_critical_misses(total)
+        total = self._charge_grave_misses(total)
         dimensions = Dimensions(detection, place, look, logic, hallucination)
         return max(0.0, round(total, 9)), dimensions, self._deductions(truth, answer)
 
@@ -176,13 +176,13 @@ class Ledger:
             return weight
         return min(weight, miss / (1 - miss) * (self._reference + rubric.invention.cushion))
 
-    def _charge_critical_misses(self, total: float) -> float:
-        misses = [loss for loss in self._losses if loss.critical]
+    def _charge_grave_misses(self, total: float) -> float:
+        misses = [loss for loss in self._losses if loss.factor < 1]
         if not misses:
             return total
-        kept = prod(self._rubric.total.critical_miss_factor**loss.critical for loss in misses)
-        _spread(total * (1 - kept), misses, [loss.critical for loss in misses])
-        return float(total * kept)
+        kept = prod(loss.factor for loss in misses)
+        _spread(total * (1 - kept), misses, [1 - loss.factor for loss in misses])
+        return total * kept
 
     def _deductions(self, truth: Report, answer: Report) -> tuple[Deduction, ...]:
         """The two halves of a bilateral finding give one deduction."""

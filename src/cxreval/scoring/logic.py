@@ -44,6 +44,16 @@ def denial_of(finding: Finding, facts: tuple[Fact, ...], lexicon: Lexicon) -> Fa
     return None
 
 
+def with_its_cue(denial: Fact, facts: tuple[Fact, ...]) -> Span:
+    """From the start of its list, as "pneumothorax" alone would not read as a denial."""
+    start, end = denial.span
+    for fact in reversed(facts[: facts.index(denial)]):
+        if fact.assertion is not Assertion.ABSENT or fact.sentence != denial.sentence:
+            break
+        start = min(start, fact.span[0])
+    return start, end
+
+
 def _covers(denial: Fact, finding: Finding) -> bool:
     """ "No large effusion" does not deny a small one, nor "no new opacity" an old one."""
     if denial.side not in (None, Side.BILATERAL, finding.side) or denial.size_mm:
@@ -132,7 +142,7 @@ def _contradictions(report: Report, lexicon: Lexicon) -> Iterator[tuple[Finding,
             and denial.change is not Change.RESOLVED
             and denial.sentence not in finding.sentences
         ):
-            yield finding, denial.span
+            yield finding, with_its_cue(denial, reading.facts)
         elif reading.all_clear and _is_alarming(finding):
             yield finding, reading.all_clear
         elif finding.severity and (regraded := _graded_otherwise(finding, reading.facts)):

@@ -99,7 +99,7 @@ class Matcher:
     def _earned(
         self, name: str, certainty: Assertion, said: Finding, is_diagnosis: bool
     ) -> tuple[float, float, float]:
-        """For one name of the reference: at best, by what the answer is sure of, and by the rest."""
+        """For one of the reference's names: at best, by the answer's sure names, by the rest."""
         earned, by_certainty = self._likeness.credits[name], self._certainty.credit[certainty]
         best = sure = possible = 0.0
         for other, assertion in said.names.items():

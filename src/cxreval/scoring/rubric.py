@@ -36,6 +36,7 @@ class TotalRules(_Part, frozen=True):
     rest_of_film: Amount
     detection_from: Priority
     critical_miss_factor: Share
+    high_miss_factor: Share
     false_detail_costs: Share
 
 

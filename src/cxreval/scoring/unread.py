@@ -39,7 +39,6 @@ def compare(
                     weights.get(span, weight),
                     "unread_missed",
                     "the answer has nothing like it",
-                    0.0,
                 )
     if answer.reading.suspect:
         others = _wording(truth)

@@ -2,7 +2,7 @@
 
 from collections.abc import Callable, Iterable, Iterator
 from functools import partial
-from itertools import islice, tee
+from itertools import batched, tee
 from pathlib import Path
 
 from msgspec import Struct
@@ -89,8 +89,8 @@ class Texts:
             return
         from cxreval.workspace.readers import Readers
 
-        model, rest = Readers(self._home).load(name, scorer.lexicon), iter(items)
-        while batch := list(islice(rest, _BATCH)):
+        model = Readers(self._home).load(name, scorer.lexicon)
+        for batch in batched(items, _BATCH, strict=False):
             result = model.read(text for item in batch for text in texts(item))
             for item in batch:
                 try:
