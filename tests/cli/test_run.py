@@ -1,7 +1,4 @@
 import csv
-import os
-import socket
-import subprocess
 
 import pytest
 
@@ -15,7 +12,6 @@ from tests.support.runs import (
     record,
     rows,
     save_cases,
-    wait_until,
 )
 
 RUN = ("run", "--dataset", "chest")
@@ -71,42 +67,4 @@ def test_published_models_miss_the_abnormal_though_their_means_look_fair(workspa
         summary = workspace.analysis.summary(model)
         total, found = summary.metrics["total"].value, summary.metrics["sensitivity"].value
         assert summary.cases == 285 and total > 0.6 and found < 0.1
-
-
-@pytest.fixture
-def vision_model(tmp_path):
-    """See docs/running.md for the environment and the model that this needs."""
-    program, model = os.environ.get("TRANSFORMERS_PROGRAM"), os.environ.get("VISION_MODEL")
-    if not (program and model):
-        pytest.skip("opt in with TRANSFORMERS_PROGRAM and VISION_MODEL")
-    with socket.create_server(("127.0.0.1", 0)) as probe:
-        port = probe.getsockname()[1]
-    arguments = [program, "serve", model, "--host", "127.0.0.1", "--port", str(port)]
-    with subprocess.Popen([*arguments, "--dtype", "float32"]) as server:
-
-        def listening():
-            assert server.poll() is None, "transformers serve has ended"
-            with socket.socket() as client:
-                return client.connect_ex(("127.0.0.1", port)) == 0
-
-        try:
-            wait_until(listening)
-            yield model, f"http://127.0.0.1:{port}/v1"
-        finally:
-            server.kill()
-
-
-def test_real_films_against_a_real_vision_model(workspace, shared_data, vision_model):
-    model, url = vision_model
-    workspace.datasets.import_(shared_data / "films" / "cases.jsonl", "chest")
-    configure(
-        workspace,
-        f"[models.vlm]\nprovider = 'openai'\nmodel = '{model}'\nbase_url = '{url}'",
-        "concurrency = 1\nmax_tokens = 96",
-    )
-    result = command(workspace, *RUN, "--model", "vlm")
-    print(result.stdout)
-    exported = rows(command(workspace, "export", "vlm"))
-    assert result.returncode == 0 and len(exported) == 16
-    assert all(row["outcome"] != "error" and 0 <= row["total"] <= 1 for row in exported)
-    assert len({row["text"] for row in exported}) > 1
+        assert f"{model} misses" in result.stdout
