@@ -5,6 +5,7 @@ from importlib.resources import files
 from cxreval.demo.studies import POOL_STUDIES, STUDIES, write_studies
 from cxreval.domain.errors import UsageError
 from cxreval.domain.progress import Progress, no_progress
+from cxreval.files.tables import replacing
 from cxreval.workspace import Workspace
 from cxreval.workspace.config import FILE_NAME
 
@@ -36,4 +37,5 @@ def _claim(workspace: Workspace) -> None:
         raise UsageError(f"{root} is in use, and not by the demo. Choose another with --folder.")
     (root / _SAMPLES).mkdir(parents=True, exist_ok=True)
     if not (root / FILE_NAME).exists():
-        (root / FILE_NAME).write_bytes(files("cxreval.demo").joinpath(FILE_NAME).read_bytes())
+        with replacing(root / FILE_NAME) as file:
+            file.write(files("cxreval.demo").joinpath(FILE_NAME).read_bytes())

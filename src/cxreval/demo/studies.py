@@ -1,5 +1,6 @@
 """A small hospital export: drawn films as DICOM files, and a cases file with their gold."""
 
+import io
 import random
 from collections.abc import Sequence
 from dataclasses import dataclass
@@ -85,7 +86,9 @@ def write_studies(folder: Path, numbers: range, progress: Progress) -> Path:
 
 def _write_study(study: Study, folder: Path) -> dict[str, object]:
     name, phantom = case_id(study.number), draw_chest(study.number, study.lesions, _SIZE)
-    _film(study, phantom.pixels).save_as(folder / f"{name}.dcm", enforce_file_format=True)
+    # Given the path, pydicom would paste a traceback into the message of a full disk.
+    _film(study, phantom.pixels).save_as(data := io.BytesIO(), enforce_file_format=True)
+    (folder / f"{name}.dcm").write_bytes(data.getvalue())
     labelled = mirrored(study.lesions) if study.number == MISLABELLED else study.lesions
     gold = _gold(study, labelled, phantom.boxes)
     return {

@@ -1,13 +1,16 @@
 """The review queue. It is worked out from the scores, so nothing has to put an answer into it."""
 
-from collections.abc import Iterable, Iterator, Mapping
+from collections.abc import Iterable, Mapping
 from enum import StrEnum
 
-from msgspec import Struct
+from msgspec import Struct, structs
 
 from cxreval.domain.reviews import QueueRow, Reason, Review
 from cxreval.domain.runs import Run
 from cxreval.store.reviews import Scored
+
+Entry = tuple[str, QueueRow]
+"""A reply's key, and its row as if nobody had reviewed it."""
 
 
 class Status(StrEnum):
@@ -23,44 +26,46 @@ class QueuePage(Struct, frozen=True):
     offset: int
 
 
-def listed(
-    scored: Iterable[tuple[Run, Iterable[Scored]]],
-    reviews: Mapping[str, Review],
-    status: Status,
-    reason: Reason | None,
-) -> list[QueueRow]:
-    """Missed critical findings first, then by total. Give the runs newest first."""
-    rows = [
-        row
-        for row in _rows(scored, reviews)
-        if status in (Status.ALL, Status.REVIEWED if row.cause else Status.OPEN)
-        and (reason is None or reason in row.reasons)
-    ]
-    return sorted(rows, key=lambda row: (Reason.CRITICAL_MISS not in row.reasons, row.total))
+def worst_first(scored: Iterable[tuple[Run, Iterable[Scored]]]) -> list[Entry]:
+    """Missed critical findings first, then by total.
 
-
-def _rows(
-    scored: Iterable[tuple[Run, Iterable[Scored]]], reviews: Mapping[str, Review]
-) -> Iterator[QueueRow]:
-    """A reply that several runs of a model share is listed under the first."""
+    A reply that several runs of a model share is listed under the first, so give the newest first.
+    """
+    entries: list[Entry] = []
     seen: dict[str, set[str]] = {}
     for run, answers in scored:
         keys = seen.setdefault(run.model, set())
-        for answer in answers:
-            if answer.reply_key in keys:
-                continue
-            keys.add(answer.reply_key)
-            review = reviews.get(answer.reply_key)
-            # A reason that the reviewer was never shown, such as a new flag, opens it again.
-            if review and not set(answer.reasons) <= set(review.reasons):
-                review = None
-            yield QueueRow(
-                run=run.name,
-                model=run.model,
-                case=answer.case,
-                repeat=answer.repeat,
-                total=answer.total,
-                reasons=answer.reasons,
-                cause=review.cause if review else None,
-                reviewer=review.reviewer if review else None,
-            )
+        for key, case, repeat, total, reasons in answers:
+            if key not in keys:
+                keys.add(key)
+                row = QueueRow(
+                    run=run.name,
+                    model=run.model,
+                    case=case,
+                    repeat=repeat,
+                    total=total,
+                    reasons=reasons,
+                )
+                entries.append((key, row))
+    return sorted(entries, key=lambda e: (Reason.CRITICAL_MISS not in e[1].reasons, e[1].total))
+
+
+def listed(
+    entries: Iterable[Entry], reviews: Mapping[str, Review], status: Status, reason: Reason | None
+) -> list[QueueRow]:
+    rows = [
+        _reviewed(row, reviews[key]) if key in reviews else row
+        for key, row in entries
+        if reason is None or reason in row.reasons
+    ]
+    if status is Status.ALL:
+        return rows
+    waiting = status is Status.OPEN
+    return [row for row in rows if (row.cause is None) is waiting]
+
+
+def _reviewed(row: QueueRow, review: Review) -> QueueRow:
+    """A reason that the reviewer was never shown, such as a new flag, opens it again."""
+    if not set(row.reasons) <= set(review.reasons):
+        return row
+    return structs.replace(row, cause=review.cause, reviewer=review.reviewer)

@@ -142,14 +142,17 @@ def standing(connection: sa.Connection) -> dict[str, Located]:
 
 def of_run(connection: sa.Connection, run_id: int) -> dict[int, Review]:
     """The newest review of each of the run's reviewed replies, by position."""
+    # Without this, SQLite looks for a review of each of the run's items in turn.
+    reviewed = sa.select(reviews.c.case_id).correlate(None)
     same = (items.c.case_id == reviews.c.case_id) & (items.c.reply_key == reviews.c.reply_key)
     query = (
         sa.select(items.c.position, reviews.c.review)
         .join_from(reviews, items, same)
-        .where(items.c.run_id == run_id)
-        .order_by(items.c.position, reviews.c.revision)
+        .where(items.c.run_id == run_id, items.c.case_id.in_(reviewed))
+        .order_by(reviews.c.revision)
     )
-    return {position: _decode(text) for position, text in connection.execute(query)}
+    newest = {row.position: row.review for row in connection.execute(query)}
+    return {position: _decode(newest[position]) for position in sorted(newest)}
 
 
 def draft_ids(connection: sa.Connection, dataset_id: int) -> list[str]:

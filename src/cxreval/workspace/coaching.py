@@ -1,5 +1,6 @@
 """Better prompts: additions that a run's faults call for, and a search within a budget."""
 
+import random
 from collections.abc import Sequence
 from dataclasses import dataclass
 from functools import partial
@@ -22,7 +23,7 @@ from cxreval.improve.suggestions import Adviser, Suggestion, extended
 from cxreval.models.model import Model
 from cxreval.models.prompts import Prompt, default_prompt
 from cxreval.scoring import Scorer
-from cxreval.store import experiments
+from cxreval.store import answers, experiments
 from cxreval.store.items import PAGE
 from cxreval.workspace import trials
 from cxreval.workspace.texts import RubricChoice
@@ -30,6 +31,8 @@ from cxreval.workspace.texts import RubricChoice
 if TYPE_CHECKING:
     from cxreval.workspace import Workspace
 
+MOST_ANSWERS = 2_000
+"""Suggestions for a larger run rest on a seeded sample, in which any habit shows as well."""
 _FEWEST_CASES = 2
 """A fault seen once is no habit."""
 
@@ -81,9 +84,13 @@ class Coaching:
         """Costliest fault first. `language` names the faults; additions are in the prompt's."""
         runs = self._workspace.runs
         own = runs.get(run)
-        adviser = Adviser(runs.scorer_of(runs.scoring(own.name)).lexicon, language)
-        prompt = trials.prompt_of(self._workspace, own)
-        return adviser.suggest(runs.answers(own.name), prompt, _FEWEST_CASES)
+        scoring = runs.scoring(own.name)
+        adviser = Adviser(runs.scorer_of(scoring).lexicon, language)
+        with self._home.database.read() as connection:
+            every = answers.positions(connection, scoring)
+            sample = random.Random(0).sample(every, min(len(every), MOST_ANSWERS))
+            scored = answers.read(connection, self._home.key, scoring, sample)
+        return adviser.suggest(scored, trials.prompt_of(self._workspace, own), _FEWEST_CASES)
 
     def adopt(self, run: str, suggestions: Sequence[Suggestion], name: str) -> Prompt:
         """Save the run's prompt, with these additions, as the prompt `name`."""
@@ -152,9 +159,9 @@ class Coaching:
         from cxreval.improve.search import Search
 
         def ask(prompt: Prompt, cases: Sequence[str]) -> dict[str, ScoredAnswer]:
-            answers = bench.answers(bench.run(prompt, cases))
+            scored = bench.answers(bench.run(prompt, cases))
             progress("Calls", search.calls, budget)
-            return answers
+            return scored
 
         held_out = [case.id for case in holdout.held_out]
         search = Search(

@@ -1,6 +1,7 @@
 """Review: the queue of doubtful answers, and reviewers' decisions."""
 
 from collections.abc import Iterable
+from functools import lru_cache
 from typing import TYPE_CHECKING
 
 import sqlalchemy as sa
@@ -15,7 +16,7 @@ from cxreval.domain.rubrics import ReviewRules
 from cxreval.domain.runs import Run, ScoredAnswer, Scoring
 from cxreval.domain.versions import content_hash
 from cxreval.improve import corrections, queue, rulings
-from cxreval.improve.queue import QueuePage, Status
+from cxreval.improve.queue import Entry, QueuePage, Status
 from cxreval.improve.rulings import Correction, Decision
 from cxreval.store import answers, datasets, reviews, runs, scorings, versions
 from cxreval.store.database import take_turns
@@ -24,6 +25,8 @@ from cxreval.workspace import revising
 
 if TYPE_CHECKING:
     from cxreval.workspace import Workspace
+
+_QUEUES_IN_MEMORY = 2
 
 
 class ReviewItem(Struct, frozen=True, kw_only=True):
@@ -59,6 +62,8 @@ class Reviews:
     def __init__(self, workspace: Workspace) -> None:
         self._workspace = workspace
         self._home = workspace.home
+        # A scoring carries its revision, so changed scores are never served from here.
+        self._entries = lru_cache(_QUEUES_IN_MEMORY)(self._worst_first)
 
     def queue(
         self,
@@ -72,17 +77,13 @@ class Reviews:
         """Of one run or of all, worst first."""
         with self._home.database.read() as connection:
             chosen = runs.listing(connection) if run is None else [runs.find(connection, run)]
-            shown = [
+            shown = tuple(
                 (one, scorings.get(connection, one.scoring_id))
                 for one in chosen
                 if one.scoring_id is not None
-            ]
-            scored = (
-                (one, reviews.doubtful(connection, scoring, _thresholds(connection, scoring)))
-                for one, scoring in shown
             )
             standing = {key: found.review for key, found in reviews.standing(connection).items()}
-            rows = queue.listed(scored, standing, status, reason)
+        rows = queue.listed(self._entries(shown), standing, status, reason)
         return QueuePage(tuple(rows[offset:][:limit]), len(rows), offset)
 
     def item(self, run: str, case: str, repeat: int = 0) -> ReviewItem:
@@ -176,6 +177,13 @@ class Reviews:
                         e.text: e for e in rulings.examples(answer.text, found.review.flags)
                     }
         return list(labelled.values())
+
+    def _worst_first(self, shown: tuple[tuple[Run, Scoring], ...]) -> list[Entry]:
+        with self._home.database.read() as connection:
+            return queue.worst_first(
+                (run, reviews.doubtful(connection, scoring, _thresholds(connection, scoring)))
+                for run, scoring in shown
+            )
 
     def _item(
         self, connection: sa.Connection, name: str, case: str, repeat: int

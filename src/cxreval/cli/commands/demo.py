@@ -23,6 +23,7 @@ def demo(
     from cxreval.cli.summary import show_runs
     from cxreval.demo.building import build_demo
     from cxreval.demo.loops import close_loops
+    from cxreval.files.tables import replacing
     from cxreval.workspace import Workspace
 
     # A shell that is set up for a team's database must not put simulated runs into it.
@@ -38,7 +39,8 @@ def demo(
         show_loops(console(), names, loops)
         show_verdicts(console(), names, [workspace.analysis.gate(run) for run in runs])
         report = workspace.root / "report.html"
-        report.write_text(workspace.analysis.report(runs), encoding="utf-8")
+        with replacing(report) as file:
+            file.write(workspace.analysis.report(runs).encode())
         tell(f"The full report is {report}. In that folder, try:")
         tell("  cxreval weaknesses sim-terse\n  cxreval gate sim-mirrored\n  cxreval serve")
         if not no_serve:

@@ -140,6 +140,15 @@ def decide(workspace: Reviewer, form: Form, run: str, case: str, repeat: Positio
     return _go(form.get("next", "/review"))
 
 
+@router.post("/reading")
+def reading(workspace: Reviewer, page: ThisPage, form: Form, case: str) -> Response:
+    """So that a correction that is misread, or half made, is noticed before it is saved."""
+    current = workspace.datasets.case(form.get("dataset", ""), case)
+    reference = reference_in(form, current.reference) or current.reference
+    findings = workspace.runs.scorer().findings(reference, current.context)
+    return page.render("review_reading.html", findings=findings)
+
+
 @router.get("/drafts")
 def drafts_page(
     workspace: Viewer, page: ThisPage, dataset: str = "", offset: Position = 0

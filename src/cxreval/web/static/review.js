@@ -5,6 +5,7 @@ const FIELD = "input:not([type=hidden]), textarea, select, [data-add]";
 
 function edited() {
   form.elements.correct.checked = true;
+  form.dispatchEvent(new Event("edited"));
 }
 
 function enter(part) {
@@ -18,6 +19,20 @@ document.addEventListener("keydown", (event) => {
   if (event.key === "Enter" && (event.ctrlKey || event.metaKey)) form.querySelector(".primary")?.click();
   // Enter in a one-line field would save a correction that is half made.
   else if (event.key === "Enter" && event.target.matches(".reviewing input")) event.preventDefault();
+});
+
+// After a click with the mouse, the keys go on working.
+form.addEventListener("click", ({ target }) => {
+  if (target.matches("[type=radio]:not(:focus-visible)")) target.blur();
+});
+
+// An arrow key pressed by mistake must not cost a correction.
+let saved = false;
+form.addEventListener("htmx:beforeOnLoad", ({ target, detail }) => {
+  if (target === form) saved = detail.xhr.status < 400;
+});
+addEventListener("beforeunload", (event) => {
+  if (form.elements.correct?.checked && !saved) event.preventDefault();
 });
 
 for (const hint of form.querySelectorAll("[data-focus]")) {
