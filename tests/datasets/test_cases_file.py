@@ -92,6 +92,15 @@ def test_the_command_lists_all_faults_at_once_and_keeps_the_old_version(workspac
     assert workspace.datasets.list() == [before.version]
 
 
+def test_a_message_shows_a_label_that_the_import_would_keep_and_no_record_number(
+    workspace, tmp_path
+):
+    paths = ["CXR303_IM-1404-1001.png", "83920571.png"]
+    source = write_lines(tmp_path / "cases.jsonl", [GOOD | {"images": paths}])
+    with pytest.raises(InputError, match=r"(?s)CXR303_IM-1404-1001\.png.* \[ID\]\.png"):
+        imported(workspace, source)
+
+
 def test_versions_follow_content(workspace, tmp_path):
     other = GOOD | {"id": "c2"}
     first, _ = imported(workspace, write_lines(tmp_path / "a.jsonl", [GOOD, other]))

@@ -7,9 +7,7 @@ from dataclasses import replace
 from msgspec import structs
 
 from cxreval.compliance import Scrubber, identifier_hashes
-from cxreval.compliance.phi import identifier_flags
-from cxreval.compliance.rules import Text
-from cxreval.datasets.identifying import identifier_kind
+from cxreval.datasets.identifying import identifier_kind, is_mere_label
 from cxreval.datasets.names import Roster, names_in_path
 from cxreval.datasets.pictures import Stored
 from cxreval.datasets.studies import Film, Study
@@ -24,8 +22,6 @@ from cxreval.files.rows import AGE
 from cxreval.imaging.header import MAX_AGE
 
 _COUNTER = re.compile(r"[0-9]{1,3}")
-_LARGE_NUMBER = re.compile(r"[1-9][0-9]{4}")
-_CODE_RULES = {"long_number", "coded_number"}
 _FILE_NAME = re.compile(r"\S*[_/\\]\S*")
 _GREAT_AGE = re.compile(r"0?(?:9[0-9]|1[0-4][0-9])(?![0-9])")
 _ONLY_PLACEHOLDERS = re.compile(r"(?:\[[A-Z]+\]|[^\w\[])+")
@@ -114,13 +110,9 @@ class _Text:
         return text and self._scrubber.scrub(re.sub(r"\r\n?", "\n", text).replace("\0", "")).strip()
 
     def keeps_id(self, value: str) -> bool:
-        """In a report, 000013 or IM-1024-2001 would be a record's number. As an id, it counts."""
         if PSEUDONYM.fullmatch(value):
             return True
-        if self._scrubber.holds(value) or any(names_in_path(value)):
-            return False
-        rules = {flag.rule for flag in identifier_flags(Text(value))}
-        return not rules or (rules <= _CODE_RULES and not _LARGE_NUMBER.search(value))
+        return not self._scrubber.holds(value) and is_mere_label(value)
 
     def tag(self, name: str, value: str) -> str:
         """A value that is an identifier gets a pseudonym, so that results can still be sliced."""

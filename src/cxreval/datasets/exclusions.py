@@ -12,6 +12,7 @@ from pathlib import Path
 from msgspec import Struct
 
 from cxreval.compliance import Scrubber, redact
+from cxreval.datasets.identifying import is_mere_label
 from cxreval.datasets.names import names_in_path
 from cxreval.domain.errors import InputError
 from cxreval.domain.identifiers import Identifier, IdentifierKind
@@ -175,7 +176,7 @@ class Ledger:
             # A name in an unknown encoding cannot be checked.
             if not base.isprintable() or scrubber.holds(base) or any(names_in_path(base)):
                 return HIDDEN
-            return Scrubber().scrub(base)
+            return base if is_mere_label(base) else Scrubber().scrub(base)
 
         def shown(entry: Entry) -> Exclusion:
             message = entry.message

@@ -5,7 +5,9 @@ from collections import defaultdict
 from collections.abc import Collection, Iterable, Iterator, Mapping
 from functools import lru_cache
 
-from cxreval.datasets.names import looks_like_name
+from cxreval.compliance.phi import identifier_flags
+from cxreval.compliance.rules import Text
+from cxreval.datasets.names import looks_like_name, names_in_path
 from cxreval.domain.identifiers import Identifier, IdentifierKind
 from cxreval.files.columns import Column, as_text, header_keys, means
 from cxreval.files.values import is_unknown
@@ -31,6 +33,8 @@ PATIENT = Column(
 
 
 _CODE = re.compile(r"[A-Za-z]{0,4}-?\d[\d-]{4,30}\d[Xx]?")
+_LARGE_NUMBER = re.compile(r"[1-9][0-9]{4}")
+_CODE_RULES = {"long_number", "coded_number"}
 _ENOUGH_VALUES = 200
 _KINDS = {
     IdentifierKind.NAME: re.compile(
@@ -59,6 +63,14 @@ def identifier_kind(header: str) -> IdentifierKind | None:
         return IdentifierKind.NUMBER
     keys = header_keys(header)
     return next((k for k, pattern in _KINDS.items() if any(map(pattern.fullmatch, keys))), None)
+
+
+def is_mere_label(value: str) -> bool:
+    """Of an id or a file's name. In a report, 000013 would be a record's number; here it counts."""
+    if any(names_in_path(value)):
+        return False
+    rules = {flag.rule for flag in identifier_flags(Text(value))}
+    return not rules or (rules <= _CODE_RULES and not _LARGE_NUMBER.search(value))
 
 
 def identifiers_in(cells: Mapping[str, object]) -> Iterator[Identifier]:

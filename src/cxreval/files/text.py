@@ -80,9 +80,10 @@ def parse_json5(text: str) -> Any:
     except UnicodeError:
         raise InputError("the JSON holds half of a \\u surrogate pair. Remove it.") from None
     except (pyjson5.Json5DecoderException, msgspec.MsgspecError) as error:
-        raise InputError(
-            f"not valid JSON{_position(text, str(error))}. Check the quotes, commas and brackets."
-        ) from None
+        advice = "Check the quotes, commas and brackets."
+        if isinstance(error, pyjson5.Json5EOF):
+            advice = "What opens there is never closed: the text may have been cut short."
+        raise InputError(f"not valid JSON{_position(text, str(error))}. {advice}") from None
 
 
 def _position(text: str, message: str) -> str:

@@ -24,6 +24,7 @@ INITIALS = re.compile(r"\W*[A-Z\d ]{1,5}\W*")
 _SIDE_THEN_INITIALS = re.compile(r"[LR] [A-Z]{2,3}")
 _LARGER_THAN_INITIALS = 1.25
 _VIEW = 160
+_LIKELY_POSES = 4
 
 
 class _Glyph(NamedTuple):
@@ -57,8 +58,16 @@ def turned_letter(mark: Line, grey: Grey) -> Bounds | None:
 
 
 def _is_side(glyph: _Glyph) -> bool:
-    readings = map(recognise, _poses(glyph.ink))
+    poses = sorted(_poses(glyph.ink), key=_stem, reverse=True)
+    readings = map(recognise, poses[:_LIKELY_POSES])
     return any(words.text in ("L", "R") and words.confidence > 0.8 for words in readings)
+
+
+def _stem(pose: Grey) -> int:
+    """Upright, both letters have a stroke from top to bottom on their left."""
+    ink = pose > 127
+    left, _, width, _ = cv2.boundingRect(ink.astype(np.uint8))
+    return int(ink[:, left : left + width // 3 + 1].sum(axis=0).max())
 
 
 def _glyphs(grey: Grey, line: Line, reach: float) -> list[_Glyph]:

@@ -117,7 +117,19 @@ def _candidates(grey: Grey) -> list[Line]:
             for along, across in [it.offset(mark)]
         )
 
-    return [line for line in lines if line.length > 1.1 * line.height or has_company(line)]
+    wanted = (line for line in lines if line.length > 1.1 * line.height or has_company(line))
+    return [line for line in wanted if not _is_smooth(line, grey)]
+
+
+def _is_smooth(line: Line, grey: Grey) -> bool:
+    """A rib's end or a fold of skin: its corners are faint, and faint for its range of greys."""
+    if line.length > 2.5 * line.height:
+        return False
+    size = max(round(24 * line.length / line.height), 1), 24
+    method = cv2.INTER_AREA if line.height > 24 else cv2.INTER_LINEAR
+    small = cv2.resize(line.crop(grey).astype(np.float32), size, interpolation=method)
+    corners = np.percentile(cv2.cornerMinEigenVal(small, 5), 90)
+    return bool(corners < min(7, 0.06 * np.ptp(small)) ** 2)
 
 
 def _repeats(line: Line, known: Line) -> bool:

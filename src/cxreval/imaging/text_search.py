@@ -5,6 +5,7 @@ small, and then, enlarged and packed into one mosaic, only the places that have 
 """
 
 import math
+from collections import defaultdict
 from collections.abc import Iterator
 from dataclasses import dataclass
 from typing import NamedTuple
@@ -211,11 +212,24 @@ _Placed = tuple[int, int, _Patch]
 
 
 def _pack(patches: list[_Patch]) -> list[list[_Placed]]:
+    """A few very long patches would leave their shelves mostly empty, so they go apart."""
+    groups: dict[tuple[bool, bool], list[_Patch]] = defaultdict(list)
+    for patch in patches:
+        rows, columns = patch.picture.shape
+        groups[rows > _MOSAIC_SIDE / 3, columns > _MOSAIC_SIDE].append(patch)
+    apart = [mosaic for group in groups.values() for mosaic in _tightest(group)]
+    return min(_tightest(patches), apart, key=_area) if len(groups) > 1 else apart
+
+
+def _tightest(patches: list[_Patch]) -> list[list[_Placed]]:
     """In whichever width leaves the detector the least to look at."""
-    widest = max((patch.picture.shape[1] for patch in patches), default=0) + 2 * _MARGIN
+    widest = max(patch.picture.shape[1] for patch in patches) + 2 * _MARGIN
     widths = range(widest, max(widest, _MOSAIC_SIDE) + 1, STRIDE)
-    packings = (list(_shelves(patches, width)) for width in widths)
-    return min(packings, key=lambda mosaics: sum(math.prod(_shape(one)) for one in mosaics))
+    return min((list(_shelves(patches, width)) for width in widths), key=_area)
+
+
+def _area(mosaics: list[list[_Placed]]) -> int:
+    return sum(math.prod(_shape(mosaic)) for mosaic in mosaics)
 
 
 def _shape(mosaic: list[_Placed]) -> list[int]:
