@@ -234,7 +234,10 @@ def _explains(diagnosis: Finding, sign: Finding, likeness: Likeness) -> bool:
         return may_coincide(diagnosis, sign, likeness)
     # An opacity beside an effusion is a finding of its own, unless the text ties them.
     near = diagnosis.concept.system is sign.concept.system
-    plain = sign.concept.category in (Category.OPACITY, Category.MARKINGS, Category.BLUNTING)
+    plain = sign.concept.category in (Category.OPACITY, Category.BLUNTING) or (
+        sign.concept.category is Category.MARKINGS
+        and diagnosis.concept.category is not Category.PNEUMONIA
+    )
     return near and plain and may_coincide(diagnosis, sign, likeness)
 
 
