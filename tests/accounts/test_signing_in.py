@@ -117,6 +117,24 @@ def test_what_is_done_through_the_server_is_recorded_under_the_account(
     assert [event.action for event in by_admin] == done
 
 
+def test_odd_text_in_any_field_is_refused_or_harmless(each_database, tokens, server):
+    forms = {
+        "/login": {"name": "viewer", "password": "wrong"},
+        "/account/password": {"current": "wrong", **NEW},
+        "/account/tokens": {"label": "ci", "role": "viewer", "days": "1"},
+        "/accounts": {"name": "bo", "role": "viewer", **NEW},
+        "/accounts/password": {"name": "viewer", **NEW},
+        "/audit": dict.fromkeys(("actor", "action", "case", "patient", "since", "before"), ""),
+    }
+    with visitor(server, "admin") as admin:
+        for path, form in forms.items():
+            for field in form:
+                for odd in ("a\0b", "%_\\'", "9" * 5000, "-1", "0001-01-01"):
+                    answer = admin.post(path, data=form | {field: odd})
+                    assert answer.status_code < 500, (path, field, odd)
+        assert admin.get("/accounts").status_code == 200
+
+
 def write_certificate(path):
     key, now = ec.generate_private_key(ec.SECP256R1()), datetime.now(UTC)
     name, day = x509.Name.from_rfc4514_string("CN=localhost"), timedelta(1)

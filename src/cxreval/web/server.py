@@ -48,6 +48,8 @@ class Server:
                 "sign in with. Add one first with `cxreval account add NAME`."
             )
         self._socket = _listen(host, port)
+        # asyncio does this only on its own sockets. Without it, each answer waits 40 ms for an ACK.
+        self._socket.setsockopt(socket.IPPROTO_TCP, socket.TCP_NODELAY, 1)
         bound, port = self._socket.getsockname()[:2]
         own = [] if self.is_local else [socket.gethostname()]
         shown = names[0] if names else _url_host(bound)
