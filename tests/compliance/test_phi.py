@@ -83,6 +83,28 @@ A «92»-year-old woman.
 A «ninety-four» year old man.
 Age: «103»
 «91»M with dyspnea.
+«解晓东»今日复查，积液减少。
+已报ICU«庞»医生。
+已电话通知呼吸科小«蒋»。
+«赵»老的胸片示肺气肿。
+«93»岁男性，«1932»年生。
+患者年逾«九旬»。
+于«3/15»行胸腔穿刺。
+«2024年春节»当天入院。
+患者在«北京协和医院»做过手术。
+患儿就读于«育才小学»。
+患者来自«义乌市»，咳嗽一周。
+Called to the ED at «x44821».
+«John» should return in six weeks.
+«Kowalczyk»'s film shows a nodule.
+«J. Alvarez» has a nodule.
+«Margaret Light» has an effusion.
+I compared «Tremaine Fielding»'s two films.
+File «smith_john».dcm was reviewed.
+A farmer from «Millersburg» with cough.
+At «96», she remains active.
+Comparison: «3/14».
+Employee number «E44712».
 """.strip().splitlines()
 
 CLINICAL = """
@@ -116,6 +138,16 @@ CLINICAL = """
 按GBZ 70-2015标准判读。
 农村地区结核高发。
 右肺门区及心缘旁见斑片影。
+病人来源
+建议到正规医院就诊。
+曾在水泥厂工作20年。
+已通知小儿外科。
+Frank pulmonary edema is present.
+Lasix has been given.
+San Joaquin Valley fever.
+At 96 hours, the effusion is smaller.
+Magnification x1000.
+Model number 5076.
 Mild MR. Lungs are clear.
 Known MS. Heart size normal.
 Patient Rotated. Patient Age: 54. Patient Sex: Female.

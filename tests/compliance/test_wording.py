@@ -46,6 +46,9 @@ def test_a_rule_flags_the_offending_words(text, rule, words):
         "Free air is present. Do not send him home.",
         "张力性气胸，危及生命，预后不良。",
         "This is not a hopeless situation.",
+        "Pathology from the resection confirmed carcinoid. No recurrence is seen.",
+        "CTPA已排除肺栓塞。结论：胸片正常。",
+        "Exposure index 1233.",
     ],
 )
 def test_due_certainty_and_plain_gravity_are_clean(text):

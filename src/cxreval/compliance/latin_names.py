@@ -25,6 +25,7 @@ _ABOUT_A_PERSON = re.compile(
     r"| (?:presents|presented|is an? \d|was admitted|was seen|reports|denies|complains|underwent"
     r"|returns|was (?:informed|told)|ha[sd] (?!been))"
 )
+_PROSE = re.compile(r",? [a-z\d]|\.")
 _SPOKEN_OF = re.compile(r"'s |, (?:your?|\d\d)\b| (?:has|had|is an?|presents|reports)\b")
 
 
@@ -109,7 +110,9 @@ def given(text: Text, start: int, end: int) -> Span | None:
     known, word = vocabulary(), _Word(text.folded[start:end], start, end)
     if not known.is_name(word.text) or word.text in known.eponyms or _names_a_thing(text, [word]):
         return None
-    doubtful = word.text in known.ambiguous_names or text.folded.endswith((" of ", "san "), 0, start)
+    doubtful = word.text in known.ambiguous_names or text.folded.endswith(
+        (" of ", "san "), 0, start
+    )
     return None if doubtful and not _SPOKEN_OF.match(text.folded, end) else (start, end)
 
 
@@ -147,6 +150,8 @@ def _starts_a_name(text: Text, first: _Word, second: _Word, rest: list[_Word]) -
         return not listed or len(first.text) + len(second.text) > 5
     if first.text in known.romanised_surnames and len(first.text) > 3 and rest and not listed:
         return not known.is_ordinary(first.text) and not known.is_ordinary(second.text)
+    if not listed and _is_set_off(text, first, second):
+        return True
     if first.text in known.given_names and not listed:
         if len(second.text) == 1:
             return text.folded[second.end : second.end + 1] == "." or bool(rest)
@@ -164,6 +169,20 @@ def _starts_a_name(text: Text, first: _Word, second: _Word, rest: list[_Word]) -
     # Short words and capitals are mostly abbreviations, and a comma makes a list of them.
     written = (text.written[word.start : word.end] for word in (first, second))
     return not listed and all(len(word) > 3 and not word.isupper() for word in written)
+
+
+def _is_set_off(text: Text, first: _Word, second: _Word) -> bool:
+    """A family name may be any word (Walker, Pickering), if the sentence treats it as a name."""
+    known = vocabulary()
+    if len(first.text) < 3 or known.is_ordinary(first.text) or _is_eponym(first.text):
+        return False
+    if not all(text.written[word.start : word.end].istitle() for word in (first, second)):
+        return False
+    if second.text in known.word_names or text.folded.startswith("'s ", second.end):
+        return True
+    if first.text in known.given_names and first.text not in known.ambiguous_names:
+        return _PROSE.match(text.written, second.end) is not None
+    return not known.is_listed(second.text) and bool(_ABOUT_A_PERSON.match(text.folded, second.end))
 
 
 def _is_eponym(word: str) -> bool:

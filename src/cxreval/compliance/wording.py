@@ -11,6 +11,8 @@ from cxreval.compliance.sentences import Mark, Sentence, sentences
 from cxreval.domain.facts import Assertion, Category, Fact
 from cxreval.domain.flags import Flag, FlagKind
 
+_BEYOND_EXCUSE = 4.0
+"""A margin so wide that a classifier outweighs an excusing word."""
 _DIAGNOSES = frozenset({"histology", "organism", "nature"})
 _BEYOND_THE_FILM = _DIAGNOSES | {"forecast", "guarantee"}
 _DIAGNOSED = frozenset({Category.TUMOUR, Category.TUBERCULOSIS})
@@ -54,6 +56,9 @@ class ClassifierRule(Struct, frozen=True, forbid_unknown_fields=True):
     """The classes of word that such a fault is usually put in."""
     margin_without_cue: float
     """Nearly all real sentences are clean, so one with no cue needs stronger evidence."""
+    excuse: str = ""
+    """A class of word that clears the sentence, unless one of `despite` is there too."""
+    despite: frozenset[str] = frozenset()
 
 
 class _RuleFile(Struct, frozen=True, forbid_unknown_fields=True, dict=True):
@@ -93,8 +98,10 @@ def wording_flags(text: Text, classifiers: Classifiers | None) -> list[Flag]:
 
 def _is_upheld(kind: FlagKind, margin: float, sentence: Sentence) -> bool:
     rule = _rules().classifiers[kind]
-    cued = any(mark.name in rule.cues and not mark.negated for mark in sentence.marks)
-    if not cued and margin <= rule.margin_without_cue:
+    said = {mark.name for mark in sentence.marks if not mark.negated}
+    if said.isdisjoint(rule.cues) and margin <= rule.margin_without_cue:
+        return False
+    if rule.excuse in said and said.isdisjoint(rule.despite) and margin <= _BEYOND_EXCUSE:
         return False
     return kind is not FlagKind.OVERCONFIDENT or not _is_rightly_definite(sentence)
 
