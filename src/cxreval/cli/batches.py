@@ -7,8 +7,8 @@ from pathlib import Path
 import typer
 
 from cxreval.cli.output import tell
-from cxreval.domain.errors import InputError
-from cxreval.files.rows import ID, Column, Row, read_rows
+from cxreval.domain.errors import InputError, UsageError
+from cxreval.files.rows import ID, TEXT, Column, Row, read_rows
 
 
 class Batch[Item]:
@@ -21,6 +21,14 @@ class Batch[Item]:
     def one(self, item: Item) -> list[Item]:
         self._waiting.append((None, "", item))
         return [item]
+
+    def texts(self: Batch[str], text: str | None, source: Path | None) -> Iterable[str]:
+        """From a command's `TextArgument` and `TextsOption`."""
+        if text is not None and source is None:
+            return self.one(text)
+        if source is not None and text is None:
+            return self.rows(source, [TEXT], lambda row: row.text("text"))
+        raise UsageError("Give either a text or --input FILE.")
 
     def rows(
         self, source: Path, columns: Sequence[Column], parse: Callable[[Row], Item]

@@ -1,8 +1,10 @@
 """What commands share: results on standard output, everything else on standard error."""
 
 import sys
-from collections.abc import Iterator
+import time
+from collections.abc import Callable, Iterator
 from contextlib import contextmanager
+from pathlib import Path
 from typing import TYPE_CHECKING, Annotated
 
 import msgspec
@@ -14,6 +16,12 @@ if TYPE_CHECKING:
     from rich.console import Console
 
 JsonOption = Annotated[bool, typer.Option("--json", help="Print one JSON object a line.")]
+TextArgument = Annotated[str | None, typer.Argument(help="A report, in Chinese or English.")]
+TextsOption = Annotated[
+    Path | None, typer.Option("--input", help="Rows with id and text, or - for standard input.")
+]
+
+_LOG_EVERY_S = 10
 
 
 def emit(row: object) -> None:
@@ -37,9 +45,30 @@ def tell(message: str) -> None:
     print(message, file=sys.stderr)
 
 
+class ProgressLog:
+    """A line when a stage ends, and now and then before, so that a CI job does not look hung."""
+
+    def __init__(self, clock: Callable[[], float] = time.monotonic) -> None:
+        self._clock = clock
+        self._due = clock() + _LOG_EVERY_S
+        self._ended: set[str] = set()
+
+    def __call__(self, stage: str, done: int, total: int | None) -> None:
+        if done == total and stage not in self._ended:
+            self._ended.add(stage)
+        elif self._clock() < self._due:
+            return
+        self._due = self._clock() + _LOG_EVERY_S
+        count = f"{done:,}" if total is None else f"{done:,}/{total:,}"
+        tell(f"{printable(stage)}: {count}")
+
+
 @contextmanager
 def progress_bars() -> Iterator[Progress]:
-    """A bar a stage, on standard error."""
+    """A bar a stage on standard error, or lines where that is no terminal."""
+    if not sys.stderr.isatty():
+        yield ProgressLog()
+        return
     from rich import progress
 
     columns = (

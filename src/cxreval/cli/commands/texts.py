@@ -5,7 +5,7 @@ from typing import TYPE_CHECKING, Annotated
 
 import typer
 
-from cxreval.cli.output import JsonOption, console, emit, printable
+from cxreval.cli.output import JsonOption, TextArgument, TextsOption, console, emit, printable
 from cxreval.domain.errors import InputError, UsageError
 
 if TYPE_CHECKING:
@@ -21,26 +21,17 @@ ReaderOption = Annotated[
 
 @app.command()
 def extract(
-    text: Annotated[str | None, typer.Argument(help="A report, in Chinese or English.")] = None,
-    source: Annotated[
-        Path | None, typer.Option("--input", help="Rows with id and text, or - for standard input.")
-    ] = None,
+    text: TextArgument = None,
+    source: TextsOption = None,
     reader: ReaderOption = None,
     as_json: JsonOption = False,
 ) -> None:
     """Show the findings that a report states, hedges or denies."""
     from cxreval.cli.batches import Batch
-    from cxreval.files.rows import TEXT
     from cxreval.workspace import Workspace
 
-    if (text is None) == (source is None):
-        raise UsageError("Give either a text or --input FILE.")
     batch: Batch[str] = Batch()
-    texts = (
-        batch.rows(source, [TEXT], lambda row: row.text("text"))
-        if source
-        else batch.one(text or "")
-    )
+    texts = batch.texts(text, source)
     with Workspace() as workspace:
         for name, report, reading in batch.results(workspace.texts.extract(texts, reader=reader)):
             if as_json:
