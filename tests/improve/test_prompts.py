@@ -113,7 +113,9 @@ def test_a_second_search_says_that_the_held_out_cases_were_used_before(workspace
     model.answer = terse
     save_clinic(workspace, range(CASES))
     assert optimise(workspace).earlier_looks == 0
-    assert optimise(workspace, rubric="classic").earlier_looks == 1
+    assert optimise(workspace, rubric="classic").earlier_looks == 0
+    workspace.prompts.add("short", "Write the report.")
+    assert optimise(workspace, prompt="short").earlier_looks == 1
 
 
 def test_a_search_that_an_outage_ended_goes_on_without_paying_twice(workspace, model):

@@ -36,7 +36,9 @@ def suggest(
             show_suggestions(console(), found)
         if save:
             workspace.coaching.adopt(run, found, save)
-            tell(f"Saved. Try it with: --prompt {save}")
+            tell(f"Saved. Try it by adding --prompt {save} to `cxreval run`.")
+        else:
+            tell("--save NAME keeps the prompt with these additions, for `run --prompt NAME`.")
 
 
 @app.command()

@@ -194,11 +194,13 @@ class Coaching:
             gain=gain,
             significant=gain is not None and gain.direction is Direction.BETTER,
             runs=runs,
-            earlier_looks=sum(
-                bool(earlier.runs) and earlier.dataset.rpartition("@")[0] == bench.dataset.name
-                for earlier in self.searches()
-            ),
+            earlier_looks=len(self._looks(bench.dataset.name) - {runs}),
         )
+
+    def _looks(self, dataset: str) -> set[tuple[str, ...]]:
+        """Searches that ended in the very same held-out runs took one look between them."""
+        searches = (one for one in self.searches() if one.dataset.rpartition("@")[0] == dataset)
+        return {one.runs for one in searches if one.runs}
 
     def _write(self, writer: str, request: str) -> str:
         (reply,) = self._workspace.models.ask(writer, [request])

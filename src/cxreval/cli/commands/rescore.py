@@ -27,6 +27,8 @@ def rescore(
         scorer = workspace.runs.scorer(rubric)
         earlier = {status.run.name: status for status in map(workspace.runs.status, runs)}
         for name, before in earlier.items():
+            # Without --rubric a run goes back to the configured one, so both are named.
+            was = before.run.scoring_id and workspace.runs.scoring(name).rubric
             with progress_bars() as progress:
                 scoring = workspace.runs.rescore(
                     name, rubric=scorer, dataset=dataset, progress=progress
@@ -36,8 +38,8 @@ def rescore(
                 emit(status_row(after) | {"rubric": scoring.rubric, "previous_total": before.total})
             elif before.total is not None:
                 tell(
-                    f"{after.run.model}, run {name}: the mean total was {before.total:.3f}, and is "
-                    f"{after.total:.3f} under {scoring.rubric}."
+                    f"{after.run.model}, run {name}: the mean total was {before.total:.3f} "
+                    f"under {was}, and is {after.total:.3f} under {scoring.rubric}."
                 )
         if not as_json:
             from cxreval.cli.summary import show_runs
