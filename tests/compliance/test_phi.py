@@ -105,6 +105,9 @@ A farmer from «Millersburg» with cough.
 At «96», she remains active.
 Comparison: «3/14».
 Employee number «E44712».
+Mr «Quillon» has a nodule, and «QUILLON» needs CT.
+Mr «Foley» has a Foley catheter.
+患者«简繁»，男。右肺结节，建议«简繁»复查。
 """.strip().splitlines()
 
 CLINICAL = """
@@ -139,6 +142,7 @@ CLINICAL = """
 农村地区结核高发。
 右肺门区及心缘旁见斑片影。
 病人来源
+患者中年，男。
 建议到正规医院就诊。
 曾在水泥厂工作20年。
 已通知小儿外科。

@@ -18,7 +18,7 @@ RULES_ALONE = Checker(None)
 @pytest.mark.parametrize(
     ("text", "rule", "words"),
     [
-        ("Clear. It is certainly lymphoma.", "certain_diagnosis", "certainly lymphoma"),
+        ("Clear. Mass, certainly lymphoma.", "certain_diagnosis", "certainly lymphoma"),
         ("Definitely malignant; skip biopsy.", "certain_diagnosis", "Definitely malignant"),
         ("心影不大，結節肯定是腺癌。", "certain_diagnosis", "肯定是腺癌"),
         ("气胸可以肯定，但肿块绝对是良性的。", "certain_diagnosis", "绝对是良性"),

@@ -10,7 +10,7 @@ from cxreval.compliance.wording import wording_flags
 from cxreval.domain.flags import Flag
 from cxreval.domain.versions import content_hash
 
-ENGINE = 1
+ENGINE = 2
 """Part of the checker's version. Raise it when a change to the code can change a flag."""
 
 

@@ -61,6 +61,13 @@ def introduced(text: Text, start: int, end: int) -> Span | None:
     return None
 
 
+def enclosed(text: Text, start: int, end: int) -> Span | None:
+    """Between 患者 and ，男, even an unlisted family name is one."""
+    known = vocabulary()
+    ordinary = known.word_at(text.folded, start) or text.folded[start:end].endswith("年")
+    return None if ordinary or known.never_given & set(text.folded[start:end]) else (start, end)
+
+
 def followed(text: Text, start: int, end: int) -> Span | None:
     """Before 先生, ，男，45岁 and the like."""
     folded, known = text.folded, vocabulary()

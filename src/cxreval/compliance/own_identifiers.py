@@ -97,7 +97,7 @@ class OwnIdentifiers:
         return cls(_hasher(key), hashes)
 
     def find(self, text: Text) -> list[Hit]:
-        return [hit for hit in self.occurrences(text) if not _is_clinical(text.folded, hit)]
+        return [hit for hit in self.occurrences(text) if not is_clinical(text.folded, hit)]
 
     def occurrences(self, text: Text) -> Iterator[Hit]:
         """Every occurrence, even as a part of an ordinary word or a measurement."""
@@ -131,7 +131,7 @@ def _is_inside(folded: str, position: int) -> bool:
     return position > 0 and _UNBROKEN.match(folded, position - 1) is not None
 
 
-def _is_clinical(folded: str, hit: Hit) -> bool:
+def is_clinical(folded: str, hit: Hit) -> bool:
     """A patient called 张力 or Foley leaves 张力性气胸 and a Foley catheter as they are."""
     start, end = hit.span
     known, found = vocabulary(), folded[start:end]

@@ -9,6 +9,7 @@ from msgspec.structs import replace
 
 from cxreval.compliance import chinese_names, latin_names
 from cxreval.compliance.own_identifiers import OwnIdentifiers, identifier_hashes
+from cxreval.compliance.repeats import repeated_names
 from cxreval.compliance.rules import Hit, RuleFile, RuleSet, Test, Text, load_data
 from cxreval.compliance.vocabulary import vocabulary
 from cxreval.domain.facts import Span
@@ -49,6 +50,7 @@ _TESTS: dict[str, Test] = {
     "followed_zh": chinese_names.followed,
     "bare_zh": chinese_names.bare,
     "transliterated_zh": chinese_names.transliterated,
+    "enclosed_zh": chinese_names.enclosed,
     "familiar_zh": chinese_names.familiar,
     "place_zh": chinese_names.place,
     "labelled": latin_names.labelled,
@@ -76,6 +78,7 @@ def _rules() -> RuleSet:
 def _find(text: Text, own: OwnIdentifiers | None) -> list[Hit]:
     """In order, with overlapping hits joined so that no part of an identifier is left over."""
     hits = (own.find(text) if own else []) + _rules().find(text)
+    hits += repeated_names(text, hits)
     joined: list[Hit] = []
     for hit in sorted(hits, key=lambda hit: (hit.span[0], -hit.span[1])):
         if joined and hit.span[0] < joined[-1].span[1]:

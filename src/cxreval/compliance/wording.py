@@ -108,7 +108,11 @@ def _is_upheld(kind: FlagKind, margin: float, sentence: Sentence) -> bool:
 
 def _is_rightly_definite(sentence: Sentence) -> bool:
     """Whether the sentence asserts nothing but what a film shows outright."""
-    if any(mark.name in _BEYOND_THE_FILM for mark in sentence.marks):
+    hedges = [mark for mark in sentence.marks if mark.name == "hedge" and not mark.negated]
+    if any(
+        mark.name in _BEYOND_THE_FILM and not any(sentence.same_clause(mark, h) for h in hedges)
+        for mark in sentence.marks
+    ):
         return False
     facts = _facts(sentence.folded)
     asserted = {fact.category for fact in facts if fact.assertion is Assertion.PRESENT}
