@@ -64,7 +64,7 @@ class _Scrape:
 
     def collect(self) -> Iterator[Metric]:
         now = self.activity
-        yield _gauges("cxreval_runs", "Runs, by state.", "state", {**now.runs})
+        yield _gauges("cxreval_runs", "Runs, by state.", "state", now.runs)
         yield _gauges("cxreval_unasked_items", "What live runs have left.", "model", now.unasked)
         yield _counters("cxreval_model_calls", "Finished calls.", ("model", "result"), now.calls)
         yield _counters("cxreval_model_cost", "What calls cost.", ("model", "currency"), now.spent)
@@ -75,7 +75,7 @@ class _Scrape:
         yield from _REQUESTS.collect()
 
 
-def _gauges(name: str, about: str, label: str, values: Mapping[str, int]) -> Metric:
+def _gauges[K: str](name: str, about: str, label: str, values: Mapping[K, int]) -> Metric:
     family = GaugeMetricFamily(name, about, labels=[label])
     for key, value in values.items():
         family.add_metric([key], value)

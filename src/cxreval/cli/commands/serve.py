@@ -35,6 +35,6 @@ def serve(
 
     if private_key and not certificate:
         raise UsageError("--private-key needs --certificate.")
-    tls = certificate and load_certificate(certificate, private_key)
+    tls = load_certificate(certificate, private_key) if certificate else None
     with Workspace() as workspace:
         run_server(Server(workspace, host, port, names or (), tls), open_browser=open_browser)

@@ -35,7 +35,7 @@ class Search(Struct, frozen=True):
             action=self.action.strip(),
             case=self.case.strip(),
             patient=self.patient,
-            since=self.since and datetime.combine(self.since, time.min, UTC),
+            since=datetime.combine(self.since, time.min, UTC) if self.since else None,
         )
 
 
