@@ -6,7 +6,7 @@ import pytest
 from PIL import Image
 
 from cxreval.domain.cases import replacement_id
-from cxreval.domain.errors import InputError, UsageError
+from cxreval.domain.errors import UsageError
 from cxreval.domain.replies import Outcome
 from cxreval.models.question import Question
 
@@ -18,9 +18,9 @@ def _own_import_path(monkeypatch, tmp_path):
 
 @pytest.fixture
 def recorded(workspace, configure):
-    def load(text, name="answers.csv", encoding="utf-8"):
+    def load(text, name="answers.csv", encoding="utf-8", settings=""):
         (workspace.root / name).write_text(text, encoding=encoding)
-        return configure(f'[models.m]\nprovider = "recorded"\npath = "{name}"')
+        return configure(f'[models.m]\nprovider = "recorded"\npath = "{name}"\n{settings}')
 
     return load
 
@@ -68,13 +68,32 @@ def test_the_answers_are_the_version_however_they_were_saved(recorded):
     assert recorded("id,text\n7,气胸\n").version != version
 
 
+@pytest.mark.parametrize(
+    ("header", "settings"),
+    [
+        ("检查号,报告内容,AI报告", ""),
+        ("Accession,report,prediction", ""),
+        ("id,answer,text", ""),
+        ("片号,text,v2", "id_column = '片号'\ntext_column = 'V2'"),
+    ],
+)
+def test_the_models_column_is_taken_and_not_the_radiologists(recorded, header, settings):
+    model = recorded(f"{header}\nA1,The radiologist's.,The model's.\n", settings=settings)
+    assert model.ask_all([Question("", case_id="A1")])[0].text == "The model's."
+
+
+def test_unknown_headers_are_met_with_the_settings_that_name_them(recorded):
+    with pytest.raises(UsageError, match=r"'id' and 'text'.*text_column"):
+        recorded("片号,v2\nA1,Clear.\n").check()
+
+
 def test_two_answers_for_one_case_are_refused(recorded):
-    with pytest.raises(InputError, match=r"answers\.csv, line 3: a second"):
+    with pytest.raises(UsageError, match=r"answers\.csv, line 3: a second"):
         recorded("id,text\na,One\na,Two\n").check()
 
 
 def test_an_outcome_column_that_means_something_else_is_refused(recorded):
-    with pytest.raises(InputError, match="line 3: outcome: expected one of ok"):
+    with pytest.raises(UsageError, match="line 3: outcome: expected one of ok"):
         recorded("id,text,outcome\na,One,ＯＫ.\nb,Two,discharged\n").check()
 
 

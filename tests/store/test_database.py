@@ -85,11 +85,11 @@ def test_a_lock_ends_with_its_process(each_database, home):
 
 def test_versions_are_named_by_content(each_database, home):
     with home.database.write() as connection:
-        first = versions.save(connection, VersionKind.RENDER, "a", {"size": 512, "pad": False})
-        again = versions.save(connection, VersionKind.RENDER, "b", {"pad": False, "size": 512})
+        first = versions.save(connection, VersionKind.MODEL, "a", {"size": 512, "pad": False})
+        again = versions.save(connection, VersionKind.MODEL, "b", {"pad": False, "size": 512})
         assert first == again
-        assert [kept.name for kept in versions.history(connection, VersionKind.RENDER)] == ["a"]
-        assert versions.load(connection, VersionKind.RENDER, first, dict)["size"] == 512
+        assert [kept.name for kept in versions.history(connection, VersionKind.MODEL)] == ["a"]
+        assert versions.load(connection, VersionKind.MODEL, first, dict)["size"] == 512
         with pytest.raises(NotFoundError):
             versions.load(connection, VersionKind.PROMPT, first, dict)
 

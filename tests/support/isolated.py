@@ -109,7 +109,7 @@ def seaweed_command(folder, host="127.0.0.1"):
     return [
         *(require_program("weed"), "server", "-dir=.", "-s3", "-s3.config=s3.json"),
         *(f"-ip={host}", f"-ip.bind={host}", "-master.telemetry=false"),
-        *("-master.volumeSizeLimitMB=16", "-volume.max=20", "-volume.minFreeSpace=0"),
+        *("-master.volumeSizeLimitMB=256", "-volume.max=20", "-volume.minFreeSpace=0"),
         *("-master.raftHashicorp", "-master.electionTimeout=500ms"),
         *("-filer.localSocket=filer.sock", "-s3.localSocket=s3.sock"),
     ]

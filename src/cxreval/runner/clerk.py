@@ -41,7 +41,7 @@ class Clerk:
                 if not self.patient:
                     raise
                 if not self.failing:
-                    _LOG.warning("%s. Waiting for it.", str(error).rstrip("."))
+                    _LOG.warning("%s Waiting for it.", error)
                 self.failing = True
                 await asyncio.sleep(RETRY_S)
             else:

@@ -16,7 +16,9 @@ from cxreval.domain.versions import content_hash
 from cxreval.models.model import Model
 from cxreval.models.prompts import Prompt
 from cxreval.store import datasets, items, runs, versions
+from cxreval.store.database import take_turns
 from cxreval.store.items import Item
+from cxreval.store.tables import now
 from cxreval.store.versions import VersionKind
 
 MAX_REPEATS = 100
@@ -63,7 +65,24 @@ class Request:
         return [first, *(f"{first}.{repeat}" for repeat in range(1, self.repeats))]
 
 
-def runs_to_resume(
+def find_or_create(connection: sa.Connection, requests: list[Request], *, fresh: bool) -> list[Run]:
+    take_turns(connection, "plan")
+    moment, found = now(), _runs_to_resume(connection, requests, fresh=fresh)
+    return [
+        run or _create_run(connection, request, moment, fresh)
+        for request, run in zip(requests, found, strict=True)
+    ]
+
+
+def estimates(connection: sa.Connection, requests: list[Request], *, fresh: bool) -> list[Estimate]:
+    found = _runs_to_resume(connection, requests, fresh=fresh)
+    return [
+        _estimate(connection, request, run, fresh)
+        for request, run in zip(requests, found, strict=True)
+    ]
+
+
+def _runs_to_resume(
     connection: sa.Connection, requests: list[Request], *, fresh: bool
 ) -> list[Run | None]:
     """The run that each request continues, if any.
@@ -78,7 +97,7 @@ def runs_to_resume(
     return [run if run and run.fresh and run.created_at in cut_short else None for run in newest]
 
 
-def create_run(connection: sa.Connection, request: Request, moment: datetime, fresh: bool) -> Run:
+def _create_run(connection: sa.Connection, request: Request, moment: datetime, fresh: bool) -> Run:
     model, prompt = request.model, request.prompt
     versions.save(connection, VersionKind.MODEL, model.name, model.identity, model.version)
     versions.save(connection, VersionKind.PROMPT, prompt.name, prompt, prompt.version)
@@ -138,7 +157,7 @@ def _cases(connection: sa.Connection, request: Request) -> Iterator[Case]:
     return (found[case_id] for case_id in request.only[: request.cases])
 
 
-def estimate(
+def _estimate(
     connection: sa.Connection, request: Request, resumed: Run | None, fresh: bool
 ) -> Estimate:
     """Token counts come from stored replies to the same questions, where there are any."""

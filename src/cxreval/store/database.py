@@ -34,6 +34,13 @@ _SESSION_SETTINGS = (
 )
 # PostgreSQL's codes for a user without the right, and for a server that only reads.
 _NOT_ALLOWED = ("42501", "25006")
+# For these SQLite says only "disk I/O error" or "unable to open database file".
+_DISK_FAULTS = (
+    sqlite3.SQLITE_FULL,
+    sqlite3.SQLITE_IOERR,
+    sqlite3.SQLITE_CANTOPEN,
+    sqlite3.SQLITE_READONLY,
+)
 
 
 class DatabaseError(CxrevalError):
@@ -88,7 +95,7 @@ class Database:
         """A lock among all users of this database, which ends with the process that holds it."""
         if self.is_postgres:
             return AdvisoryLock(self.engine, name, self._explained, shared=shared)
-        return FileLock(self._folder / "locks", name, shared=shared)
+        return FileLock(self._folder / "locks", name, self._explained, shared=shared)
 
     def using_cases(self) -> AbstractContextManager[None]:
         """Around work that stores what it read earlier, which could bring an erased case back."""
@@ -130,7 +137,12 @@ class Database:
                 or getattr(fault, "sqlstate", None) in _NOT_ALLOWED
             ):
                 raise
-            why = " ".join(str(fault).partition("\nLINE")[0].split())
+            why = " ".join(str(fault).partition("\nLINE")[0].split()).rstrip(".") + "."
+            if getattr(fault, "sqlite_errorcode", 0) & 0xFF in _DISK_FAULTS:
+                why += (
+                    " Check that its disk has free space and that this user may write in its "
+                    "folder, which even reading needs. Then try again."
+                )
             raise DatabaseError(f"The database at {self.place} failed: {why}") from error
 
 

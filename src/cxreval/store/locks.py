@@ -10,6 +10,8 @@ from pathlib import Path
 
 import sqlalchemy as sa
 
+type Explained = Callable[[], AbstractContextManager[None]]
+
 
 class Lock(ABC):
     @abstractmethod
@@ -36,17 +38,21 @@ class Lock(ABC):
 class FileLock(Lock):
     """An exclusive transaction on an empty SQLite file, which locks alike on every system."""
 
-    def __init__(self, folder: Path, name: str, *, shared: bool = False) -> None:
+    def __init__(
+        self, folder: Path, name: str, explained: Explained, *, shared: bool = False
+    ) -> None:
         folder.mkdir(exist_ok=True)
+        self._explained = explained
         self._taking = ("BEGIN", "PRAGMA schema_version") if shared else ("BEGIN EXCLUSIVE",)
         self._path = folder / _digest(name).hex()
         self._holder: sqlite3.Connection | None = None
 
     def try_acquire(self) -> bool:
-        connection = self._connect()
-        if any(_refused(connection, statement) for statement in self._taking):
-            connection.close()
-            return False
+        with self._explained():
+            connection = self._connect()
+            if any(_refused(connection, statement) for statement in self._taking):
+                connection.close()
+                return False
         self._holder = connection
         return True
 
@@ -56,7 +62,7 @@ class FileLock(Lock):
             self._holder = None
 
     def is_held(self) -> bool:
-        with closing(self._connect()) as connection:
+        with self._explained(), closing(self._connect()) as connection:
             return _refused(connection, "PRAGMA schema_version")
 
     def _connect(self) -> sqlite3.Connection:
@@ -70,7 +76,7 @@ class AdvisoryLock(Lock):
         self,
         engine: sa.Engine,
         name: str,
-        explained: Callable[[], AbstractContextManager[None]],
+        explained: Explained,
         *,
         shared: bool = False,
     ) -> None:

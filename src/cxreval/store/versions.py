@@ -18,7 +18,6 @@ class VersionKind(StrEnum):
     RUBRIC = "rubric"
     LEXICON = "lexicon"
     MODEL = "model"
-    RENDER = "render"
     PRICE = "price"
 
 

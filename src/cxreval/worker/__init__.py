@@ -4,15 +4,13 @@ import asyncio
 import threading
 from collections.abc import Collection
 
-from cxreval.domain.errors import UsageError
+from cxreval.domain.errors import UsageError as UsageError
 from cxreval.workspace import Workspace
-from cxreval.workspace.runs import NEEDS_POSTGRES
 
 
 def work(workspace: Workspace, stopping: threading.Event, models: Collection[str] = ()) -> None:
     """Serve the queue, or only these models' runs, until `stopping` is set. Then drain."""
-    if workspace.home.database_url is None:
-        raise UsageError(NEEDS_POSTGRES)
+    workspace.home.require_postgres()
     _ = workspace.home.images  # A wrong key or setting refuses to start.
     for name in models:
         workspace.models.load(name)

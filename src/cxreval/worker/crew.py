@@ -14,7 +14,7 @@ from cxreval.runner.journal import Journal
 from cxreval.runner.scoring import Rules
 from cxreval.store.database import DatabaseError
 from cxreval.worker.consuming import Connector
-from cxreval.workspace import Workspace, rules
+from cxreval.workspace import Workspace, rules, run_plans
 
 LOG = logging.getLogger("cxreval.worker")
 
@@ -29,7 +29,7 @@ class Crew:
 
     def model_of(self, run: Run) -> Model:
         """From this machine's own settings, so the database cannot choose where a key is sent."""
-        model = self.workspace.runs.model_of(run)
+        model = run_plans.model_of(self.workspace, run)
         known = self._models.get(model.name)
         # A local model's weights stay loaded from one run to the next.
         if known is None or (known.version, known.settings) != (model.version, model.settings):

@@ -38,10 +38,12 @@ class Home:
     def private(self) -> Path:
         """`.cxreval/`, which only its owner can enter."""
         folder = self.root / ".cxreval"
-        if not folder.is_dir():
+        ignore = folder / ".gitignore"
+        # A full disk leaves it empty, and git would then take the key.
+        if not (ignore.is_file() and ignore.stat().st_size):
             self.root.mkdir(parents=True, exist_ok=True)
             folder.mkdir(mode=0o700, exist_ok=True)
-            (folder / ".gitignore").write_text("*\n", encoding="utf-8")
+            ignore.write_text("*\n", encoding="utf-8")
         return folder
 
     @property
@@ -108,6 +110,14 @@ class Home:
 
         if not (self.database_url or (self.root / ".cxreval" / SQLITE_FILE).exists()):
             raise UsageError(f"{self.root} holds no data. Run this in the workspace's folder.")
+
+    def require_postgres(self) -> None:
+        if self.database_url is None:
+            raise UsageError(
+                "The queue needs PostgreSQL: set CXREVAL_DATABASE_URL to "
+                "postgresql://user:password@host/name. `cxreval database copy` then takes this "
+                "workspace there."
+            )
 
     def open_database(self) -> Database:
         """The configured database, with no key made or checked: for filling it with a copy."""

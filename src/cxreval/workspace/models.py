@@ -11,6 +11,7 @@ from cxreval.domain.cases import replacement_id
 from cxreval.domain.errors import CxrevalError, UsageError
 from cxreval.domain.references import PatientContext, Sex
 from cxreval.domain.replies import Reply
+from cxreval.files.tables import replacing
 from cxreval.models.model import Model
 from cxreval.models.prices import Price
 from cxreval.models.prompts import Prompt, built_in_prompt
@@ -107,12 +108,10 @@ class Models:
     def write_starter(self) -> Path:
         """Write a commented `cxreval.toml`. One that exists is never touched."""
         path = self._home.root / FILE_NAME
-        path.parent.mkdir(parents=True, exist_ok=True)
-        try:
-            with path.open("xb") as file:
-                file.write((files("cxreval.workspace") / "starter.toml").read_bytes())
-        except FileExistsError:
-            raise UsageError(f"{path} exists already. Edit it, or move it away first.") from None
+        if path.exists():
+            raise UsageError(f"{path} exists already. Edit it, or move it away first.")
+        with replacing(path) as file:
+            file.write((files("cxreval.workspace") / "starter.toml").read_bytes())
         return path
 
     def list(self) -> Sequence[ModelSummary]:

@@ -4,31 +4,21 @@ import builtins
 import threading
 from collections.abc import Iterator, Sequence
 from contextlib import suppress
-from dataclasses import replace
+from itertools import chain
 from pathlib import Path
-from typing import TYPE_CHECKING, BinaryIO
+from typing import TYPE_CHECKING, BinaryIO, Unpack
 
 from cxreval.domain.errors import CxrevalError, InputError, NotFoundError, UsageError
 from cxreval.domain.progress import Progress, no_progress
-from cxreval.domain.references import reference_text
 from cxreval.domain.runs import Estimate, Run, RunStatus, ScoredAnswer, Scoring
-from cxreval.files.tables import TableFormat, write_table
-from cxreval.models.guard import require_local
-from cxreval.models.model import Model
-from cxreval.models.prompts import Prompt, default_prompt
-from cxreval.runner import planning, turns
-from cxreval.runner.budget import Allowance
-from cxreval.runner.references import check_references
-from cxreval.runner.scoring import ScoringStage, open_scoring
-from cxreval.runner.session import Plan, Session
+from cxreval.files.tables import TableFormat
+from cxreval.runner import planning, rescoring, turns
+from cxreval.runner.session import Session
 from cxreval.scoring import Scorer
-from cxreval.store import answers, datasets, runs, scorings, versions
-from cxreval.store.database import take_turns
-from cxreval.store.items import PAGE
+from cxreval.store import runs, scorings
 from cxreval.store.queue import Ticket, of_run
-from cxreval.store.tables import now
-from cxreval.store.versions import VersionKind
-from cxreval.workspace import exports, rules
+from cxreval.workspace import exports, rules, run_plans
+from cxreval.workspace.run_plans import Questions
 from cxreval.workspace.texts import RubricChoice, configured_scorer
 
 if TYPE_CHECKING:
@@ -36,11 +26,6 @@ if TYPE_CHECKING:
 
 # With fewer scores, analysis is quick enough on first use, and its libraries need not load now.
 _WORTH_PREPARING = 5000
-
-NEEDS_POSTGRES = (
-    "The queue needs PostgreSQL: set CXREVAL_DATABASE_URL to postgresql://user:password@host/name. "
-    "`cxreval database copy` then takes this workspace there."
-)
 
 
 class Runs:
@@ -55,29 +40,15 @@ class Runs:
         dataset: str,
         model: str,
         *,
-        prompt: str | Prompt | None = None,
         rubric: RubricChoice = None,
         fresh: bool = False,
-        repeats: int = 1,
-        limit: int | None = None,
-        only: Sequence[str] | None = None,
-        trial: bool = False,
         budget: float | None = None,
         progress: Progress = no_progress,
+        **questions: Unpack[Questions],
     ) -> RunStatus:
         """Ask the model about every case and score its replies. The same call again resumes."""
         scorer = self.scorer(rubric)
-        [run] = self.prepare(
-            dataset,
-            [model],
-            prompt=prompt,
-            fresh=fresh,
-            repeats=repeats,
-            limit=limit,
-            only=only,
-            trial=trial,
-            budget=budget,
-        )
+        [run] = self.prepare(dataset, [model], fresh=fresh, budget=budget, **questions)
         return self.resume(run.name, rubric=scorer, budget=budget, progress=progress)
 
     def prepare(
@@ -85,56 +56,30 @@ class Runs:
         dataset: str,
         models: Sequence[str],
         *,
-        prompt: str | Prompt | None = None,
         fresh: bool = False,
-        repeats: int = 1,
-        limit: int | None = None,
-        only: Sequence[str] | None = None,
-        trial: bool = False,
         budget: float | None = None,
         queue: bool = False,
+        **questions: Unpack[Questions],
     ) -> builtins.list[Run]:
-        """Check every model's settings, then find or plan a run for each. Nothing is sent.
-
-        `only` names the cases to ask. A `trial` is left out of lists, and is never a model's newest
-        run. With `queue`, the API keys need not be on this machine.
-        """
-        ids = None if only is None else tuple(dict.fromkeys(only))
-        requests = [
-            replace(request, only=ids, trial=trial)
-            for request in self._requests(dataset, models, prompt, repeats, limit)
-        ]
+        """Check every model's settings, then find or plan a run for each. Nothing is sent."""
+        requests = run_plans.requests(self._workspace, dataset, models, **questions)
         for request in requests:
-            self._check(request.model, queue=queue)
-            if budget is not None:
-                Allowance.of(budget, request.model)
+            run_plans.check(self._workspace, request.model, budget, queue=queue)
         with self._home.database.write() as connection:
-            take_turns(connection, "plan")
-            moment = now()
-            found = planning.runs_to_resume(connection, requests, fresh=fresh)
-            return [
-                run or planning.create_run(connection, request, moment, fresh)
-                for request, run in zip(requests, found, strict=True)
-            ]
+            return planning.find_or_create(connection, requests, fresh=fresh)
 
     def estimate(
         self,
         dataset: str,
         models: Sequence[str],
         *,
-        prompt: str | Prompt | None = None,
         fresh: bool = False,
-        repeats: int = 1,
-        limit: int | None = None,
+        **questions: Unpack[Questions],
     ) -> builtins.list[Estimate]:
         """What `run` would ask and cost. Nothing is sent or stored, and no key is needed."""
-        requests = self._requests(dataset, models, prompt, repeats, limit)
+        requests = run_plans.requests(self._workspace, dataset, models, **questions)
         with self._home.database.read() as connection:
-            found = planning.runs_to_resume(connection, requests, fresh=fresh)
-            return [
-                planning.estimate(connection, request, run, fresh)
-                for request, run in zip(requests, found, strict=True)
-            ]
+            return planning.estimates(connection, requests, fresh=fresh)
 
     def resume(
         self,
@@ -148,7 +93,7 @@ class Runs:
 
         Without a rubric, a run that has scores keeps the rules and references behind them.
         """
-        session = Session(self._plan(name, rubric, budget), progress)
+        session = Session(run_plans.plan(self._workspace, self.get(name), rubric, budget), progress)
         session.begin()
         session.finish()
         return self.ready_to_read(session.run)
@@ -157,7 +102,9 @@ class Runs:
         self, name: str, *, rubric: RubricChoice = None, budget: float | None = None
     ) -> RunStatus:
         """As `resume`, on a thread of its own. A run that is going already is left alone."""
-        session = Session(self._plan(name, rubric, budget), no_progress)
+        session = Session(
+            run_plans.plan(self._workspace, self.get(name), rubric, budget), no_progress
+        )
 
         def work() -> None:
             with suppress(CxrevalError):  # It has become the run's message.
@@ -176,7 +123,7 @@ class Runs:
         self, name: str, *, rubric: RubricChoice = None, budget: float | None = None
     ) -> RunStatus:
         """As `start`, but workers do the work, and it goes on when this process ends."""
-        plan = self._plan(name, rubric, budget, queue=True)
+        plan = run_plans.plan(self._workspace, self.get(name), rubric, budget, queue=True)
         from cxreval.runner import queueing
 
         queueing.enqueue(plan)
@@ -184,7 +131,7 @@ class Runs:
 
     def follow(self, name: str, progress: Progress = no_progress) -> RunStatus:
         """Wait for a queued run to end, through any outage. A fault that stopped it is raised."""
-        self._require_queue()
+        self._home.require_postgres()
         from cxreval.runner import queueing
 
         run = self.get(name)
@@ -198,16 +145,6 @@ class Runs:
         """Whether a worker is on this queued run now."""
         ticket = self._ticket(self.get(name))
         return ticket is not None and ticket.live and ticket.attended
-
-    def model_of(self, run: Run) -> Model:
-        """As it is configured here, which must be as it was when the run began."""
-        model = self._workspace.models.load(run.model)
-        if model.version != run.model_version:
-            raise UsageError(
-                f"The settings of {run.model} have changed since run {run.name} began. "
-                "Put them back, or start a new run."
-            )
-        return model
 
     def stop(self, name: str) -> None:
         """Ask the run, in whichever process it is, to send nothing more."""
@@ -265,48 +202,20 @@ class Runs:
         The run's model is never called, and earlier scorings are kept. With `adopt`, the new one
         becomes the one that is shown.
         """
-        run, database = self.get(name), self._home.database
-        chosen = rules.configured_rules(self._workspace, rubric)
-        with database.read() as connection:
-            if not runs.outcomes(connection, run)[0]:
-                raise UsageError(f"Run {run.name} has no replies to score yet. Run it again.")
-            own = datasets.version_by_id(connection, run.dataset_id)
-            references = datasets.find_version(connection, dataset or own.name)
-            check_references(connection, run, references)
-        with database.write() as connection:
-            scoring = open_scoring(connection, run, references.id, chosen)
-        ScoringStage(self._home, run, scoring, chosen).run(progress)
-        with database.write() as connection:
-            if adopt and scoring.id != run.scoring_id:
-                runs.show_scoring(connection, run, scoring.id)
-                self._home.audit(
-                    "run.rescore", run=run.name, dataset=references.label, rules=scoring.version
-                )
-            scoring = scorings.get(connection, scoring.id)
+        run, chosen = self.get(name), rules.configured_rules(self._workspace, rubric)
+        scoring = rescoring.rescore(self._home, run, chosen, dataset, progress, adopt=adopt)
         if adopt:
             self.ready_to_read(run)
         return scoring
 
     def answers(self, name: str, case: str | None = None) -> Iterator[ScoredAnswer]:
         """The scored answers in the test set's order, with identifiers masked."""
-        return (answer for page in self._pages(self.scoring(name), case) for answer in page)
+        return chain.from_iterable(exports.pages(self._home, self.scoring(name), case))
 
     def export(self, name: str, target: Path | BinaryIO, form: TableFormat | None = None) -> int:
         """Write a row for each scored answer, and count them."""
         run = self.get(name)
-        scoring = self.scoring(run.name)
-        form = form or (TableFormat.of(target) if isinstance(target, Path) else TableFormat.JSONL)
-        make_row = exports.json_row if form is TableFormat.JSONL else exports.sheet_row
-
-        def rows() -> Iterator[dict[str, object]]:
-            for page in self._pages(scoring, None):
-                with self._home.database.read() as connection:
-                    ids = {answer.case for answer in page}
-                    cases = datasets.get_cases(connection, scoring.dataset_id, ids)
-                yield from (make_row(run, answer, cases[answer.case]) for answer in page)
-
-        self._home.audit("run.export", run=run.name, format=form)
-        return write_table(rows(), exports.SHEET_COLUMNS, target, form)
+        return exports.export(self._home, run, self.scoring(run.name), target, form)
 
     def ready_to_read(self, run: Run) -> RunStatus:
         """Do now what would otherwise slow the first look at a large run."""
@@ -315,74 +224,6 @@ class Runs:
             self._workspace.analysis.prepare(run.name)
         return status
 
-    def _pages(self, scoring: Scoring, case: str | None) -> Iterator[builtins.list[ScoredAnswer]]:
-        database, key = self._home.database, self._home.key
-        with database.read() as connection:
-            positions = answers.positions(connection, scoring, case)
-        for start in range(0, len(positions), PAGE):
-            with database.read() as connection:
-                page = answers.read(connection, key, scoring, positions[start : start + PAGE])
-            yield page
-
-    def _requests(
-        self,
-        dataset: str,
-        models: Sequence[str],
-        prompt: str | Prompt | None,
-        repeats: int,
-        limit: int | None,
-    ) -> builtins.list[planning.Request]:
-        with self._home.database.read() as connection:
-            version = datasets.find_version(connection, dataset)
-            if prompt is None:
-                sample = datasets.case_page(connection, version.id, 0, PAGE)
-                prompt = default_prompt([reference_text(case.reference) for case in sample])
-        if isinstance(prompt, str):
-            prompt = self._workspace.prompts.find(prompt)
-        loaded = map(self._workspace.models.load, dict.fromkeys(models))
-        return [
-            planning.Request(
-                dataset=version, model=model, prompt=prompt, repeats=repeats, limit=limit
-            )
-            for model in loaded
-        ]
-
-    def _require_queue(self) -> None:
-        if not self.can_queue:
-            raise UsageError(NEEDS_POSTGRES)
-
     def _ticket(self, run: Run) -> Ticket | None:
         with self._home.database.read() as connection:
             return of_run(connection, run.id)
-
-    def _check(self, model: Model, *, queue: bool) -> None:
-        if not queue:
-            model.check()
-            return
-        self._require_queue()
-        if model.endpoint and not model.settings.external:
-            require_local(model.endpoint)
-
-    def _plan(
-        self, name: str, rubric: RubricChoice, budget: float | None, *, queue: bool = False
-    ) -> Plan:
-        run = self.get(name)
-        model = self.model_of(run)
-        self._check(model, queue=queue)
-        if budget is not None:
-            Allowance.of(budget, model)
-        references_id = run.dataset_id
-        if rubric is None and run.scoring_id is not None:
-            shown = self.scoring(run.name)
-            rubric, references_id = self.scorer_of(shown), shown.dataset_id
-        with self._home.database.read() as connection:
-            prompt = versions.load(connection, VersionKind.PROMPT, run.prompt_version, Prompt)
-        return Plan(
-            stores=self._home,
-            run=run,
-            model=model,
-            prompt=prompt,
-            rules=rules.configured_rules(self._workspace, rubric),
-            references_id=references_id,
-            budget=budget,
-        )

@@ -53,7 +53,7 @@ def _print_table(statuses: list[RunStatus]) -> None:
 
     from cxreval.analysis.figures import money
 
-    wrapped = ("model", "test set", "state", "asked", "total", "spent", "started")
+    wrapped = ("model", "test set", "prompt", "state", "asked", "total", "spent", "started")
     columns = (Column(name, overflow="fold") for name in wrapped)
     table = Table(
         Column("run", no_wrap=True), *columns, box=box.SIMPLE_HEAD, show_edge=False, padding=0
@@ -64,6 +64,7 @@ def _print_table(statuses: list[RunStatus]) -> None:
             run.name,
             f"{run.model} (simulated)" if run.simulated else run.model,
             run.dataset,
+            run.prompt,
             run.state,
             f"{status.items - status.pending}/{status.items}",
             "" if status.total is None else f"{status.total:.3f}",
