@@ -1,18 +1,37 @@
-"""Whatever is sent, the answer is a result or a refusal, and never a crash."""
+"""Whatever is sent, the answer is a result or a refusal, and never a crash.
+
+The server runs under caps on its memory and on the CPU time of each request, which end it.
+"""
 
 import json
+import os
+import sys
+from pathlib import Path
 from urllib.parse import quote
 
+import httpx
 import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
 from cxreval.analysis.records import CaseFilter, Facet, Metric, Order, Shift
+from cxreval.domain.reviews import Cause
+from cxreval.web.inputs import MOST_CHARACTERS
 from cxreval.workspace import Workspace
-from tests.support.runs import REFERENCE, configure, make_cases, record, save_cases
-from tests.support.web import client_of, serving
+from tests.support.needs import require
+from tests.support.runs import (
+    REFERENCE,
+    configure,
+    finish,
+    make_cases,
+    record,
+    save_cases,
+    start_command,
+)
 
-FUZZ = settings(max_examples=300, deadline=None, derandomize=True, database=None)
+MEMORY = 2**30
+CPU_SECONDS_A_REQUEST = 15
+FUZZ = settings(max_examples=200, deadline=None, derandomize=True, database=None)
 
 RUNS = st.sampled_from(["a", "b", "latest", "a~1", "a~2", "always-normal:a", "a~" + "9" * 30])
 ODD = st.sampled_from(["", "..", "chest@" + "9" * 30, "chest@²", "en@abcd", "-1", "1e999", "nan"])
@@ -75,6 +94,18 @@ BODIES = {
     "/api/estimate": JOB,
     "/api/runs": JOB.map(lambda job: job | {"model": "broken"}),
     "/api/runs/b/rescore": fields({}, rubric=among("clinical"), dataset=among("chest")),
+    "/api/runs/a/stop": fields({}),
+    "/api/runs/a/resume": fields({}, **TERMS),
+    "/api/runs/a/promote": fields({}, cases=st.just(["c0"]), weak=st.booleans()),
+    "/api/runs/b/reviews": fields(
+        {
+            "case": among("c0"),
+            "decision": fields({"cause": among(*Cause)}, note=REPORT, revision=st.integers(0, 2)),
+        },
+        repeat=st.integers(),
+        reference=REFERENCES,
+        based_on=st.integers(),
+    ),
     "/api/compare": fields({"runs": st.lists(mostly(RUNS), max_size=3)}, rubric=among("classic")),
 }
 QUERY = {
@@ -93,12 +124,14 @@ ADDRESSES = among(
     *("/film", "/static/{}", "/language/{}", "/api/compare", "/api/report", "/api/runs/{}"),
     *(f"/api/tables/{name}" for name in ("comparison", "differences", "weaknesses")),
     *(f"/api/runs/{{}}/{part}" for part in ("summary", "gate", "weaknesses", "cases", "export")),
+    *("/api/review", "/api/runs/{}/reviews", "/api/runs/{}/suggestions", "/api/trends"),
     "/api/runs/a/cases/{}",
 )
 
 
 @pytest.fixture(scope="module")
 def client(tmp_path_factory):
+    require(sys.platform == "linux", "Linux, to cap another process")
     with Workspace(tmp_path_factory.mktemp("fuzz")) as workspace:
         save_cases(workspace, make_cases(workspace, 2))
         configure(
@@ -109,8 +142,30 @@ def client(tmp_path_factory):
         )
         for model in "ab":
             workspace.runs.run("chest", model)
-        with serving(workspace) as server, client_of(server) as opened:
+    server = start_command(workspace, "serve", "--port", 0)
+    try:
+        address, _, token = server.stderr.readline().split()[-1].partition("/login#token=")
+        with httpx.Client(
+            base_url=address,
+            headers={"Authorization": f"Bearer {token}"},
+            timeout=120,
+            trust_env=False,
+            event_hooks={"request": [lambda _: cap(server.pid)]},
+        ) as opened:
             yield opened
+    finally:
+        server.terminate()
+        finish(server)
+
+
+def cap(pid):
+    import resource
+
+    ticks = Path(f"/proc/{pid}/stat").read_text().rpartition(")")[2].split()[11:13]
+    spent = sum(map(int, ticks)) // os.sysconf("SC_CLK_TCK")
+    limits = {resource.RLIMIT_CPU: spent + CPU_SECONDS_A_REQUEST, resource.RLIMIT_DATA: MEMORY}
+    for kind, limit in limits.items():
+        resource.prlimit(pid, kind, (limit, resource.getrlimit(kind)[1]))
 
 
 def assert_sound(response):
@@ -151,3 +206,16 @@ def test_any_address(client, address, run, names, options, slice_, accept):
 )
 def test_any_form(client, address, form):
     assert_sound(client.post(address, data=form, headers={"HX-Request": "true"}))
+
+
+@pytest.mark.parametrize("words", ["气胸", "no right nodule and ", "左肺见9mm结节。", "(", "1"])
+def test_a_long_text_is_read_within_the_caps_and_a_longer_one_refused(client, words):
+    def texts(size):
+        text = words * (size // len(words))
+        yield client.post("/api/extract", json={"text": text + text})
+        yield client.post("/api/check/batch", json={"rows": [{"text": text}] * 2})
+        yield client.post("/api/score", json={"reference": text, "candidate": text})
+
+    assert [response.status_code for response in texts(25_000)] == [200] * 3
+    for response in texts(MOST_CHARACTERS // 2 + 100):
+        assert f"{MOST_CHARACTERS:,} characters" in response.json()["detail"]

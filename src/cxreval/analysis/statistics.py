@@ -9,7 +9,7 @@ from functools import cache, lru_cache
 from typing import NamedTuple
 
 import numpy as np
-import scipy  # It loads `special` on first use, which a command that reads stored figures never makes.
+import scipy  # It loads `special` on first use, so reading stored figures does not pay for it.
 from numpy.typing import ArrayLike, NDArray
 
 Floats = NDArray[np.float64]

@@ -13,6 +13,8 @@ from cxreval.domain.errors import UsageError
 
 DEEPEST_JSON = 32
 LARGEST_BODY = 8 * 2**20
+MOST_CHARACTERS = 1_000_000
+"""Of all the texts in a body. The facts read from a text can be a hundred times its size."""
 
 Name = Annotated[str, msgspec.Meta(min_length=1, max_length=300, pattern=r"^[^\x00-\x1f]*$")]
 """Of something that the workspace already has."""
@@ -31,7 +33,7 @@ class JsonBody:
             raise UsageError(f"The body must be JSON in UTF-8: {error}.") from None
         except RecursionError:
             raise _too_deep() from None
-        _check_depth(value)
+        _check_size(value)
         return convert(value, self.shape, strict=True)
 
 
@@ -43,6 +45,7 @@ class FormBody:
         """A field that was left blank takes its default."""
         async with request.form(max_files=0, max_part_size=LARGEST_BODY) as form:
             filled = {name: value for name, value in form.items() if str(value).strip()}
+        _check_size(filled)
         return convert(filled, self.shape, strict=False)
 
 
@@ -67,9 +70,12 @@ def convert[T](value: object, shape: type[T], *, strict: bool) -> T:
         raise UsageError(f"{str(error).replace('`$.', '`')}.") from None
 
 
-def _check_depth(value: object) -> None:
-    level = [value]
+def _check_size(value: object) -> None:
+    level, characters = [value], 0
     for _ in range(DEEPEST_JSON + 1):
+        characters += sum(len(v) for v in level if isinstance(v, str))
+        if characters > MOST_CHARACTERS:
+            raise UsageError(f"A request holds up to {MOST_CHARACTERS:,} characters of text.")
         groups = [
             v.values() if isinstance(v, dict) else v for v in level if isinstance(v, dict | list)
         ]
