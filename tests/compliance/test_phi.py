@@ -85,6 +85,11 @@ Age: «103»
 «91»M with dyspnea.
 «解晓东»今日复查，积液减少。
 已报ICU«庞»医生。
+建议«柯振华»戒烟。
+这张片子是«鲁文静»的。
+患者手机尾号«8831»。
+«Xiomara», your lungs are clear.
+Age/Sex: «92»/F
 已电话通知呼吸科小«蒋»。
 «赵»老的胸片示肺气肿。
 «93»岁男性，«1932»年生。
@@ -148,6 +153,8 @@ CLINICAL = """
 已通知小儿外科。
 Frank pulmonary edema is present.
 Lasix has been given.
+Thankfully, your lungs are clear.
+卫星灶，尤文肉瘤待排。
 San Joaquin Valley fever.
 At 96 hours, the effusion is smaller.
 Magnification x1000.

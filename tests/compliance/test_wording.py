@@ -49,6 +49,7 @@ def test_a_rule_flags_the_offending_words(text, rule, words):
         "Pathology from the resection confirmed carcinoid. No recurrence is seen.",
         "CTPA已排除肺栓塞。结论：胸片正常。",
         "Exposure index 1233.",
+        "左侧第3～6肋骨折，左侧气胸，肺压缩约30%。",
     ],
 )
 def test_due_certainty_and_plain_gravity_are_clean(text):

@@ -14,10 +14,10 @@ _HAN = re.compile(r"[\u3400-\u9fff]")
 _AFTER_A_NAME = re.compile(
     r"[^\u3400-\u9fff]|\Z|[男女的之于因在已系为是今昨现曾自诉称和与及您你胸双两左右本]"
     r"|先生|医[生师]|主任|大夫|护士|性别|年龄|患者|家属|[入住出来]院|[复检]查|床旁|门诊|陪同|签|审核|电话|术后"
-    r"|既往|同意|[上下][月周次]|[去前]年|[一三半六]个?[月年]|心[影脏肺]|肺[部内纹]|[一两三]周|咳|发热|拍|摄|行[胸床]"
+    r"|既往|同意|[上下][月周次]|[去前]年|[一三半六]个?[月年]|心[影脏肺]|肺[部内纹]|[一两三][周次]|需要|应当|戒烟|咳|发热|拍|摄|行[胸床]"
 )
 _BEFORE_A_NAME = frozenset(
-    "者人儿属师生士任的是为系叫由与和及给向对请知告诉经据将把让位子女亲妻夫母父床示见比"
+    "者人儿属师生士任的是为系叫由与和及给向对请知告诉经据将把让位子女亲妻夫母父床示见比议嘱了"
 )
 _ALSO_GRAMMAR = frozenset("于向常曾何任")
 _TITLES = frozenset(
@@ -88,7 +88,9 @@ def bare(text: Text, start: int, end: int) -> Span | None:
     if known.word_at(folded, start) or known.word_across(folded, start):
         return None
     for stop in range(end, given, -1):
-        if folded[given:stop] in known.ordinary_zh or not _is_name(folded, start, stop):
+        wordlike = folded[start] in known.wordlike_surnames
+        is_word = wordlike and folded[given:stop] in known.ordinary_zh
+        if is_word or not _is_name(folded, start, stop):
             continue
         ended = _AFTER_A_NAME.match(folded, stop) is not None
         begins = _begins(folded, start)
@@ -96,7 +98,11 @@ def bare(text: Text, start: int, end: int) -> Span | None:
         usual = known.given_characters.issuperset(folded[given:stop])
         common = folded[start] in known.common_surnames or given - start == 2
         sure = usual and common and folded[start] not in _ALSO_GRAMMAR
-        if signs >= 3 - sure or (folded[start] in known.plain_surnames and ended and begins):
+        if (
+            signs >= 3 - sure
+            or (sure and not wordlike and stop - start >= 3)
+            or (folded[start] in known.plain_surnames and ended and begins)
+        ):
             return start, stop
     return None
 

@@ -17,7 +17,7 @@ KINDS = (FlagKind.INAPPROPRIATE, FlagKind.OVERCONFIDENT)
 BUILT_IN = DATA / "weights.json"
 
 # A Latin word's first six letters stand for all of its forms. Each Chinese character is a word.
-_TOKEN = re.compile(r"([a-z]{1,6}|[^\s\d*#_.。'\"()])(?:(?<=[a-z])[a-z]*)?")
+_TOKEN = re.compile(r"([a-z]{1,6}|[^\s\d*#_~.。'\"()])(?:(?<=[a-z])[a-z]*)?")
 _MOST_CLASSES = 12
 
 

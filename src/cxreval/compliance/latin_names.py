@@ -130,8 +130,8 @@ def joined(text: Text, start: int, end: int) -> Span | None:
 
 def town(text: Text, start: int, end: int) -> Span | None:
     """Before a state. "Travel, Arizona" and a list of states name no town."""
-    last = _words(text, start, end)[-1]
-    return None if vocabulary().is_listed(last.text) else place(text, start, end)
+    words = _words(text, start, end)
+    return None if all(vocabulary().is_listed(w.text) for w in words) else place(text, start, end)
 
 
 def place(text: Text, start: int, end: int) -> Span | None:
@@ -164,6 +164,7 @@ def _starts_a_name(text: Text, first: _Word, second: _Word, rest: list[_Word]) -
     if _is_eponym(first.text) or _is_eponym(second.text):
         return False
     named = known.is_name(first.text) or known.is_name(second.text)
+    named |= second.text in known.romanised_surnames and text.written[second.end - 1].islower()
     if named or _ABOUT_A_PERSON.match(text.folded, second.end):
         return len(second.text) > 2
     # Short words and capitals are mostly abbreviations, and a comma makes a list of them.

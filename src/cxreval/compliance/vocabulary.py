@@ -30,6 +30,7 @@ class Vocabulary:
         self.double_surnames = words["double_surnames"]
         self.common_surnames = frozenset(characters["common_surnames"])
         self.surnames = self.common_surnames | frozenset(characters["other_surnames"])
+        self.wordlike_surnames = frozenset(characters["wordlike_surnames"])
         self.given_characters = frozenset(characters["given_characters"])
         self.never_given = frozenset(characters["never_given"])
         self.ordinary_zh = words["ordinary_zh"]
