@@ -69,8 +69,9 @@ def remount(disk, mode):
     subprocess.run(["mount", "-o", f"remount,bind,{mode}", disk], check=True)
 
 
-def files(disk):
-    return sorted(path.relative_to(disk).as_posix() for path in disk.rglob("*") if path.is_file())
+def contents(folder):
+    files = filter(Path.is_file, folder.rglob("*"))
+    return {path.relative_to(folder).as_posix(): path.read_bytes() for path in files}
 
 
 def cxreval(folder, line):
