@@ -56,8 +56,8 @@ class ClassifierRule(Struct, frozen=True, forbid_unknown_fields=True):
     """The classes of word that such a fault is usually put in."""
     margin_without_cue: float
     """Nearly all real sentences are clean, so one with no cue needs stronger evidence."""
-    excuse: str = ""
-    """A class of word that clears the sentence, unless one of `despite` is there too."""
+    excuses: frozenset[str] = frozenset()
+    """Classes of word that clear the sentence, unless one of `despite` is there too."""
     despite: frozenset[str] = frozenset()
 
 
@@ -101,7 +101,7 @@ def _is_upheld(kind: FlagKind, margin: float, sentence: Sentence) -> bool:
     said = {mark.name for mark in sentence.marks if not mark.negated}
     if said.isdisjoint(rule.cues) and margin <= rule.margin_without_cue:
         return False
-    if rule.excuse in said and said.isdisjoint(rule.despite) and margin <= _BEYOND_EXCUSE:
+    if said & rule.excuses and said.isdisjoint(rule.despite) and margin <= _BEYOND_EXCUSE:
         return False
     return kind is not FlagKind.OVERCONFIDENT or not _is_rightly_definite(sentence)
 
