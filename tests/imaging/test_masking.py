@@ -61,6 +61,13 @@ def test_chinese_text(text, chinese):
     assert_masked(ink(text, at=(180, 330), height=26, font=chinese))
 
 
+@pytest.mark.parametrize(("legible", "faded"), [("姓名：", "郑娟霞"), ("郑", "娟")])
+def test_a_name_that_fades_after_its_first_part(legible, faded, chinese):
+    options = {"at": (180, 330), "height": 26, "font": chinese}
+    mask = hidden(stamped(FILM, ink(legible, **options)))
+    assert mask[ink(legible + faded, **options) > 100].all()
+
+
 @pytest.mark.parametrize("angle", [90, 180, 270, 30])
 def test_turned_text(angle):
     turn = cv2.getRotationMatrix2D((400, 500), angle, 1)

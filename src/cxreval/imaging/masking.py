@@ -34,6 +34,12 @@ _FARTHEST_END = 6
 """In line heights."""
 _SURE = 0.85
 _HAN = re.compile(r"[\u4e00-\u9fff]")
+_PLAIN_HAN = (
+    "一二三十丨人入八口〇丁厂乙了工土士上下大小山川千个中日曰目田回品白米木又力七九卜心立卧"
+)
+_LABEL = re.compile(r"(?:姓名|\w{1,3}号|NAME|MRN|DOB|ID)\W*")
+_LABELLED_LENGTH = 6
+"""In line heights."""
 _NOT_A_LETTER = re.compile(r"[\W_]")
 # What wires, clips, staples and electrodes are read as.
 _SHAPES = re.compile(r"[01689CIJOSVXcijlosvx一二三十丨人入八口〇]*")
@@ -73,12 +79,13 @@ def _text_on(grey: Grey) -> list[Bounds]:
         if _is_marker(line, words, grey):
             markers.append(line)
         elif _is_text(line, words, grey):
-            text[_completed(line, grey)] = words.text
+            text[_with_value(_completed(line, grey), words)] = words.text
         else:
             others[line] = words
     # A Chinese name is often spaced out, whereas a clip that looks like a character stands alone.
     lone = [line for line, w in others.items() if _HAN.fullmatch(w.text) and w.confidence > _SURE]
     text |= {line: "" for line in lone if any(_in_a_row(line, it) for it in (*text, *lone))}
+    text |= {arm: "" for line in lone if line not in text for arm in _around(line, others[line])}
     text |= {line: "" for line in markers if not _stands_apart(line, text)}
     return _boxes(text, markers, others, grey)
 
@@ -102,7 +109,7 @@ def _boxes(
 
 
 def _candidates(grey: Grey) -> list[Line]:
-    """One character far from any other names nobody, so it is not even read."""
+    """A faint lone mark is not even read."""
     lines = [it for it in find_lines(grey) if _THINNEST <= it.height <= _THICKEST * max(grey.shape)]
 
     def has_company(mark: Line) -> bool:
@@ -117,7 +124,11 @@ def _candidates(grey: Grey) -> list[Line]:
             for along, across in [it.offset(mark)]
         )
 
-    wanted = (line for line in lines if line.length > 1.1 * line.height or has_company(line))
+    wanted = (
+        line
+        for line in lines
+        if line.length > 1.1 * line.height or line.score > 0.8 or has_company(line)
+    )
     return [line for line in wanted if not _is_smooth(line, grey)]
 
 
@@ -177,6 +188,19 @@ def _completed(line: Line, grey: Grey) -> Line:
     end = _FARTHEST_END * step
     before, after = (_run(side, 5 * step // 2) / step for side in (inked[:end][::-1], inked[-end:]))
     return line.part(-before * height, line.length + after * height)
+
+
+def _with_value(line: Line, words: Words) -> Line:
+    """Where only a label could be read, what it announces has faded into the background."""
+    if abs(line.angle) < 10 and _LABEL.fullmatch(words.text.upper()):
+        return line.part(0, max(line.length, _LABELLED_LENGTH * line.height))
+    return line
+
+
+def _around(line: Line, character: Words) -> Iterator[Line]:
+    """No clip reads as an intricate character, so the rest of a name lies to one of its sides."""
+    if character.confidence > 0.99 and character.text not in _PLAIN_HAN:
+        yield from (replace(line, length=4 * line.height, angle=angle) for angle in (0, 90))
 
 
 def _run(inked: NDArray[np.bool_], gap: int) -> int:

@@ -28,7 +28,7 @@ _MOST_ENLARGED = 1.75
 _MARGIN = 8
 _MOSAIC_SIDE = 640
 _ON_A_LINE = 0.25
-_LEAST_SCORE = 0.5
+_LEAST_SCORE = 0.35
 
 Bounds = tuple[float, float, float, float]
 """Left, top, right and bottom, in the film's pixels."""
