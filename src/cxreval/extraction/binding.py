@@ -27,6 +27,8 @@ _TRAITS = PLACE | QUALITY | r.ANATOMY
 _TELLING = STATEMENT | _TRAITS | r.RATIO | r.EARLIER
 _VERDICTS = r.NORMAL | r.FINDING | r.STATE
 _ONLY_A_NAME = PLACE | QUALITY | _VERDICTS
+_SHAPE = r.THING | r.DESCRIPTOR
+"""对称的片状影 is a shadow, although 对称 alone is normal."""
 _LIMITS = r.SIDE | r.OTHERWISE
 _DEVICE = System.DEVICE
 _START = attrgetter("start")
@@ -65,7 +67,7 @@ class Binder:
                 continue
             if phrase.assertion is ABSENT and mask & _ONLY_A_NAME == r.FINDING:
                 self._plain_denial(phrases, index)
-            elif mask & _VERDICTS == r.NORMAL:
+            elif mask & _VERDICTS == r.NORMAL and not (self._chinese and mask & _SHAPE == _SHAPE):
                 self._normal(phrases, index)
             elif mask & _TELLING:
                 self._statement(phrases, index)

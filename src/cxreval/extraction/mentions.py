@@ -179,7 +179,11 @@ def _in_neighbours(
     """As in 肺纹理增多、增粗, and in "tortuous and calcified aorta"."""
     phrase = phrases[index]
     # In 胸膜呈波浪状、结节状增厚, the shapes are those of the state.
-    shaped = phrase.joint & LISTED and phrase.tokens[-1][0].role == r.STATE and not state.alone
+    shaped = (
+        phrase.joint & (LISTED | r.WITH)
+        and phrase.tokens[-1][0].role == r.STATE
+        and not state.alone
+    )
     if (
         phrase.mask & (r.ANATOMY if shaped else r.ANATOMY | r.DESCRIPTOR)
         and not phrase.joint & r.COLON
