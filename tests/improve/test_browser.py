@@ -2,7 +2,6 @@
 
 from concurrent.futures import ThreadPoolExecutor
 
-import pytest
 from playwright.sync_api import expect
 
 from cxreval.domain.cases import GoldStatus
@@ -182,23 +181,21 @@ def test_a_label_only_reference_is_corrected_by_category(browser, workspace, ser
     assert workspace.datasets.case("chest@2", "c0").labels == Labels((boxed, added), judged)
 
 
-@pytest.mark.parametrize(
-    ("language", "looks", "gain"),
-    [("en", "Looks at the film", "Significant gain"), ("zh", "模型确实看片", "有显著提升")],
-)
-def test_the_results_of_experiments_are_shown(
-    browser, workspace, server, model, language, looks, gain
-):
+def test_the_results_of_experiments_are_shown_in_both_languages(browser, workspace, server, model):
     model.answer = terse
     save_clinic(workspace, range(64))
     aside(workspace.runs.run, "chest", "m")
     aside(workspace.probes.controls, "m", cases=24)
     aside(workspace.coaching.optimise, "chest", "m", calls=200)
-    with browsing(browser, server, language) as page:
-        page.goto("/review/prompts")
-        expect(page.locator("tbody th")).to_contain_text(["describe the heart size"])
-        expect(page.locator(".heading .badge")).to_have_text([gain])
-        page.goto("/review/tests")
-        expect(page.locator(".heading .badge")).to_have_text([looks])
-        page.locator("tbody th a").first.click()
-        expect(page.locator(".cases tbody tr")).to_have_count(24)
+    for language, looks, gain in (
+        ("en", "Looks at the film", "Significant gain"),
+        ("zh", "模型确实看片", "有显著提升"),
+    ):
+        with browsing(browser, server, language) as page:
+            page.goto("/review/prompts")
+            expect(page.locator("tbody th")).to_contain_text(["describe the heart size"])
+            expect(page.locator(".heading .badge")).to_have_text([gain])
+            page.goto("/review/tests")
+            expect(page.locator(".heading .badge")).to_have_text([looks])
+            page.locator("tbody th a").first.click()
+            expect(page.locator(".cases tbody tr")).to_have_count(24)

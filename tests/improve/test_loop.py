@@ -1,23 +1,22 @@
-"""The whole loop through the real command, as a release script would walk it."""
+"""The whole loop through the command, as a release script would walk it."""
 
 from tests.support.clinic import CRITICAL, NORMAL, REPORTS, film, sighted
 from tests.support.model_server import ModelServer
-from tests.support.runs import command, configure, rows
+from tests.support.runs import configure, rows
 from tests.support.sources import write_lines
 
 CASES, MISLABELLED = 12, 3
 
 
-def test_from_a_run_to_a_gate_that_catches_a_regression(workspace, model, tmp_path):
+def test_from_a_run_to_a_gate_that_catches_a_regression(workspace, model, cli, tmp_path):
     def cxreval(*arguments, status=0):
-        done = command(workspace, *arguments, "--json")
+        done = cli(*arguments, "--json")
         assert done.returncode == status, done.stderr
         return rows(done)
 
     def careless(call):
         """Right on every film but that of the corrected case."""
-        seen = sighted(call)
-        return NORMAL if "fell from a ladder" in call.text else seen
+        return NORMAL if "fell from a ladder" in call.text else sighted(call)
 
     cases = [
         {"id": f"c{n}", "images": [f"c{n}.png"], "reference": REPORTS[n % 4]} for n in range(CASES)
