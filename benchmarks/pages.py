@@ -2,8 +2,8 @@
 
 python -m benchmarks.pages [--cases 100000] [--workspace FOLDER]
 
-"First" is a page's first request to a server that has just started, and "again" the median of
-five more. The run exits 1 if a figure misses its target.
+One server is started, and its pages are fetched in order. "First" is a page's first request, and
+"again" the median of five more. The run exits 1 if a figure misses its target.
 """
 
 import argparse
@@ -19,6 +19,7 @@ from contextlib import contextmanager
 import httpx
 
 from benchmarks.large_workspace import build
+from cxreval.store import digests
 from cxreval.workspace import Workspace
 
 PAGE_TARGET_MS = 300
@@ -58,9 +59,9 @@ def command(*arguments):
     return [sys.executable, "-m", "cxreval", *arguments]
 
 
-def seconds(job, *arguments, **options):
+def seconds(job, *arguments):
     start = time.perf_counter()
-    job(*arguments, **options)
+    job(*arguments)
     return time.perf_counter() - start
 
 
@@ -101,14 +102,19 @@ def time_pages(folder, environment):
     return slowest
 
 
-def time_compare(runs, environment):
-    compare = command("compare", *runs)
-    median = statistics.median(
-        seconds(subprocess.run, compare, env=environment, capture_output=True, check=True)
-        for _ in range(3)
-    )
+def time_compare(folder, runs, environment):
+    def compare():
+        subprocess.run(command("compare", *runs), env=environment, capture_output=True, check=True)
+
+    median = statistics.median(seconds(compare) for _ in range(3))
     print(f"\n| command, start-up included (target: {COMPARE_TARGET_S} s) | s |\n|---|---:|")
     print(f"| `cxreval compare`, three runs | {median:.2f} |")
+    with Workspace(folder) as workspace:
+        with workspace.home.database.write() as connection:
+            digests.clear(connection)
+        print(f"| the same, once, after an erasure (no target) | {seconds(compare):.2f} |")
+        for run in runs:
+            workspace.analysis.prepare(run)
     return median
 
 
@@ -122,7 +128,8 @@ def main():
         runs = build(folder, arguments.cases)
         environment = os.environ | {"CXREVAL_WORKSPACE": folder}
         print(f"{arguments.cases:,} cases, {len(runs)} models\n")
-        page_ms, compare_s = time_pages(folder, environment), time_compare(runs, environment)
+        page_ms = time_pages(folder, environment)
+        compare_s = time_compare(folder, runs, environment)
     sys.exit(page_ms > PAGE_TARGET_MS or compare_s > COMPARE_TARGET_S)
 
 

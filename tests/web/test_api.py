@@ -3,6 +3,7 @@ import io
 import json
 import re
 import zipfile
+from pathlib import Path
 from urllib.parse import quote
 
 import msgspec
@@ -52,6 +53,19 @@ def test_a_job_is_submitted_followed_and_read(each_database, recorded, client):
     for address in ("/api/runs/a%00", "/api/compare?run=%00"):
         assert client.get(address).status_code == 400
     assert client.post("/api/runs", json=job | {"dataset": "a\0"}).status_code == 422
+
+
+def test_the_manuals_script_gates_a_model(workspace, server, monkeypatch, capsys):
+    save_cases(workspace, make_cases(workspace, 2))
+    configure(workspace, record(workspace, {"c0": REFERENCE, "c1": REFERENCE}, "qwen"))
+    monkeypatch.setenv("CXREVAL_URL", server.address)
+    monkeypatch.setenv("CXREVAL_TOKEN", server.token)
+    monkeypatch.setenv("no_proxy", "127.0.0.1")
+    manual = (Path(__file__).parents[2] / "docs/rest.md").read_text(encoding="utf-8")
+    script = {}
+    exec(re.search(r"```python\n(.*?)```", manual, re.DOTALL)[1], script)
+    script["api"].close()
+    assert capsys.readouterr().out == "insufficient\n"
 
 
 def test_an_earlier_version_of_a_rubric_can_be_named(workspace, recorded, client):

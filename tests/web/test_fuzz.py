@@ -161,7 +161,7 @@ def client(tmp_path_factory):
 def cap(pid):
     import resource
 
-    ticks = Path(f"/proc/{pid}/stat").read_text().rpartition(")")[2].split()[11:13]
+    ticks = Path(f"/proc/{pid}/stat").read_bytes().rpartition(b")")[2].split()[11:13]
     spent = sum(map(int, ticks)) // os.sysconf("SC_CLK_TCK")
     limits = {resource.RLIMIT_CPU: spent + CPU_SECONDS_A_REQUEST, resource.RLIMIT_DATA: MEMORY}
     for kind, limit in limits.items():
