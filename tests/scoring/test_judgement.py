@@ -76,6 +76,11 @@ def test_a_denial_is_quoted_with_its_cue():
     assert error.candidate_quote == "No effusion or pneumothorax"
 
 
+def test_an_unreadable_reference_is_not_a_normal_study():
+    result = score("Zorbification.", "The lungs are clear.")
+    assert result.total < 1 and not result.normal_reference
+
+
 def test_a_false_detail_costs_more_than_its_dimension_but_less_than_a_miss():
     reference = "Large effusion at the left base, worse."
     reversed_ = score(reference, "Large effusion at the left base, better.")

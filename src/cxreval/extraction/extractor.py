@@ -58,10 +58,12 @@ class _Report:
         for statement in statements(layout.sentences, scan(self._text, self._lexicon)):
             self._sentence(*statement)
         all_clear = self._binder.all_clear
+        # Where nothing at all was understood, no clause may pass for normal.
+        understood = self._binder.mentions or self._binder.says_normal
         return Reading(
             self._facts(),
             tuple(self._unread),
-            tuple(self._suspect),
+            tuple(self._suspect if understood else self._unread),
             self._binder.says_normal,
             self._span(all_clear) if all_clear else None,
             layout.has_conclusion,

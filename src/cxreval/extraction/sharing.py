@@ -25,12 +25,12 @@ def place_trails(phrase: Phrase) -> bool:
 
 
 def share(mentions: list[Mention], chinese: bool, lexicon: Lexicon) -> None:
-    for before, mention in pairwise(mentions):
-        if before.phrase.mask & r.FINDING and _is_label(before, mention):
-            _answer_label(before, mention, lexicon)
-        elif chinese and _was_operated_on(before, mention):
-            mention.traits.take_place(before.traits)
-            before.assertion, before.traits.change = ABSENT, Change.RESOLVED
+    for first, second in pairwise(mentions):
+        if first.phrase.mask & r.FINDING and _is_label(first, second):
+            _answer_label(first, second, lexicon)
+        elif chinese and _was_operated_on(first, second):
+            second.traits.take_place(first.traits)
+            first.assertion, first.traits.change = ABSENT, Change.RESOLVED
     stated = [mention for mention in mentions if mention.assertion is not ABSENT]
     for after, mention in pairwise(reversed(stated)):
         _from_later(mention, after)

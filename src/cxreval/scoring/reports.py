@@ -33,6 +33,10 @@ class Report(Struct, gc=False):
     reading: Reading
     findings: list[Finding]
 
+    @property
+    def is_read(self) -> bool:
+        return bool(self.reading.facts or self.reading.says_normal)
+
     def quote(self, span: Span | None) -> str:
         return self.text[span[0] : span[1]] if span else ""
 

@@ -186,7 +186,7 @@ def _extended(table: dict[str, Any], source: str) -> dict[str, Any]:
     base = table.pop("extends", None)
     if base is None:
         return table
-    if base not in BUILT_IN:
+    if (base := str(base).lower()) not in BUILT_IN:
         raise UsageError(f"{source}: `extends` must be one of: {', '.join(BUILT_IN)}.")
     merged: dict[str, Any] = _overlay(_built_in_table(base), table, "")
     return merged

@@ -69,7 +69,7 @@ class Scorer:
         judgement.of_inventions(
             inventions, reference.judged if isinstance(reference, Labels) else None
         )
-        readable = bool(answer.reading.facts or answer.reading.says_normal)
+        readable = answer.is_read
         if not labelled and (truth.reading.suspect or answer.reading.suspect):
             weights = self._gold_weights(reference, truth)
             readable |= unread.compare(truth, answer, weights, judgement.ledger, self.rubric)
@@ -80,7 +80,7 @@ class Scorer:
             errors,
             tuple(judgement.verdicts),
             all(finding.priority is Priority.EXPECTED for finding in truth.findings)
-            and not (isinstance(reference, Gold) and truth.reading.suspect),
+            and not (truth.reading.suspect and (isinstance(reference, Gold) or not truth.is_read)),
             sum(end - start for start, end in answer.reading.unread) / max(len(candidate), 1),
             reader.name,
         )
