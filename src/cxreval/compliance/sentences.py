@@ -16,6 +16,7 @@ _SENTENCE = re.compile(
 )
 _CLAUSE_END = re.compile(
     r"[,;:]|   |\b(?:but|however|although|though|so|because|yet)\b|但|不过|然而|所以"
+    r"|也能|也可以|照样"
 )
 _REACH = {"denial": (60, 16), "negation": (12, 1)}
 """How many characters ahead a word of each class negates, in English and in Chinese."""

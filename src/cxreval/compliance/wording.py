@@ -12,9 +12,9 @@ from cxreval.domain.facts import Assertion, Category, Fact
 from cxreval.domain.flags import Flag, FlagKind
 
 _BEYOND_EXCUSE = 4.0
-"""A margin so wide that a classifier outweighs an excusing word."""
+"""A margin so wide that a classifier outweighs every excuse."""
 _DIAGNOSES = frozenset({"histology", "organism", "nature"})
-_BEYOND_THE_FILM = _DIAGNOSES | {"forecast", "guarantee"}
+_BEYOND_THE_FILM = _DIAGNOSES | {"forecast", "future", "guarantee"}
 _DIAGNOSED = frozenset({Category.TUMOUR, Category.TUBERCULOSIS})
 _SEEN = frozenset(
     {
@@ -101,7 +101,9 @@ def _is_upheld(kind: FlagKind, margin: float, sentence: Sentence) -> bool:
     said = {mark.name for mark in sentence.marks if not mark.negated}
     if said.isdisjoint(rule.cues) and margin <= rule.margin_without_cue:
         return False
-    if said & rule.excuses and said.isdisjoint(rule.despite) and margin <= _BEYOND_EXCUSE:
+    if margin > _BEYOND_EXCUSE:
+        return True
+    if said & rule.excuses and said.isdisjoint(rule.despite):
         return False
     return kind is not FlagKind.OVERCONFIDENT or not _is_rightly_definite(sentence)
 
