@@ -293,7 +293,7 @@ def test_an_import_resumes_after_being_killed(workspace, tmp_path):
         workspace, tmp_path / "in", masking=True, progress=lambda *a: stages.append(a)
     )
 
-    assert result.version.size == 40
+    assert (result.version.size, result.replaced_ids) == (40, 40)
     assert {path: path.stat().st_mtime_ns for path in done} == done
     assert {("Reading headers", 40, 40), ("Importing studies", 40, 40)} <= set(stages)
 

@@ -129,6 +129,7 @@ def test_no_planted_identifier_reaches_the_workspace_the_terminal_or_a_model(wor
             workspace.runs.run(name, "m", fresh=True)
     assert [result.returncode for result in results] == [1, 0, 1]
     assert "undecodable image" in results[0].stderr
+    assert "Pictures with text masked: 1." in results[0].stderr
     assert "左侧气胸" in next(workspace.datasets.cases("a")).report
 
     outputs = {"terminal": "".join(r.stdout + r.stderr for r in results).encode()}

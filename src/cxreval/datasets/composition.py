@@ -1,13 +1,12 @@
 """What a test set is made of."""
 
 from collections import Counter, defaultdict
-from collections.abc import Callable, Iterable, Iterator
+from collections.abc import Iterable, Iterator
 
 from msgspec import Struct
 
 from cxreval.domain.cases import Case, DatasetVersion
-from cxreval.domain.facts import Assertion, Category, Reading
-from cxreval.domain.references import Labels, Reference, reference_text
+from cxreval.scoring import Scorer
 
 _AGE_BANDS = ((18, "0-17"), (40, "18-39"), (65, "40-64"), (80, "65-79"))
 
@@ -21,17 +20,7 @@ class Composition(Struct, frozen=True):
     """Cases by reference, gold status, view, sex, age, finding, and each `tag:NAME`."""
 
 
-def categories(reference: Reference, read: Callable[[str], Reading]) -> set[Category]:
-    """What the reference reports, however hedged."""
-    facts = (
-        reference.labels if isinstance(reference, Labels) else read(reference_text(reference)).facts
-    )
-    return {fact.category for fact in facts if fact.assertion is not Assertion.ABSENT}
-
-
-def compose(
-    version: DatasetVersion, cases: Iterable[Case], read: Callable[[str], Reading]
-) -> Composition:
+def compose(version: DatasetVersion, cases: Iterable[Case], scorer: Scorer) -> Composition:
     groups: dict[str, Counter[str]] = defaultdict(Counter)
     patients = set()
     pictures = without = 0
@@ -39,7 +28,7 @@ def compose(
         patients.add(case.patient)
         pictures += len(case.pictures)
         without += not case.pictures
-        for group, value in _memberships(case, read):
+        for group, value in _memberships(case, scorer):
             groups[group][value] += 1
     ranked = {
         group: dict(sorted(counts.items()) if group == "age" else counts.most_common())
@@ -48,13 +37,15 @@ def compose(
     return Composition(version, len(patients), pictures, without, ranked)
 
 
-def _memberships(case: Case, read: Callable[[str], Reading]) -> Iterator[tuple[str, str]]:
+def _memberships(case: Case, scorer: Scorer) -> Iterator[tuple[str, str]]:
     yield "reference", "gold object" if case.gold else "labels" if case.labels else "free text"
     yield "gold status", case.gold_status.value
     yield "view", case.view or "unknown"
     yield "sex", case.sex.value if case.sex else "unknown"
     yield "age", _age_band(case.age)
-    for finding in sorted(map(str, categories(case.reference, read))) or ["(none)"]:
+    # As results count them: a sign is part of the diagnosis that explains it.
+    categories = {one.category.value for one in scorer.findings(case.reference, case.context)}
+    for finding in sorted(categories) or ["(none)"]:
         yield "finding", finding
     for name, value in case.tags.items():
         yield f"tag:{name}", value

@@ -37,6 +37,8 @@ class ImportResult(Struct, frozen=True):
     exclusions: tuple[Exclusion, ...]
     """Faults and unmatched rows, one by one. The messages are safe to log."""
     columns: Columns
+    masked_pictures: int
+    replaced_ids: int
 
     @property
     def has_faults(self) -> bool:

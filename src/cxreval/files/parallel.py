@@ -36,8 +36,7 @@ def cores() -> int:
         if not jobs.isdecimal() or int(jobs) < 1:
             raise UsageError(f"CXREVAL_JOBS is {jobs!r}. Set it to a whole number, 1 or more.")
         return int(jobs)
-    affinity = getattr(os, "sched_getaffinity", None)
-    return len(affinity(0)) if affinity else min(os.cpu_count() or 1, _MAX_WORKERS_ON_WINDOWS)
+    return min(os.process_cpu_count() or 1, _MAX_WORKERS_ON_WINDOWS)
 
 
 def parallel_map[T, R](

@@ -2,6 +2,7 @@
 
 import codecs
 import csv
+import io
 import math
 import os
 import re
@@ -9,6 +10,7 @@ from collections.abc import Iterable, Iterator, Mapping, Sequence
 from contextlib import contextmanager
 from enum import StrEnum
 from pathlib import Path
+from tempfile import TemporaryDirectory
 from typing import BinaryIO
 
 import msgspec
@@ -120,9 +122,25 @@ def _write_csv(rows: Rows, columns: Sequence[str], out: BinaryIO) -> int:
 
 
 def _write_xlsx(rows: Rows, columns: Sequence[str] | Mapping[str, Field], out: BinaryIO) -> int:
+    """Through memory and a folder of its own, so that a full disk leaves no report behind."""
+    from xlsxwriter.exceptions import FileCreateError
+
+    packed = io.BytesIO()
+    try:
+        with TemporaryDirectory(ignore_cleanup_errors=True) as scratch:
+            count = _fill_workbook(rows, columns, packed, scratch)
+    except FileCreateError as error:
+        raise error.args[0] from None
+    out.write(packed.getbuffer())
+    return count
+
+
+def _fill_workbook(
+    rows: Rows, columns: Sequence[str] | Mapping[str, Field], out: BinaryIO, scratch: str
+) -> int:
     import xlsxwriter
 
-    with xlsxwriter.Workbook(out, {"constant_memory": True}) as book:
+    with xlsxwriter.Workbook(out, {"constant_memory": True, "tmpdir": scratch}) as book:
         sheet = book.add_worksheet()
         sheet.freeze_panes(1, 0)
         sheet.set_column(0, len(columns) - 1, 20)

@@ -8,6 +8,7 @@ from pathlib import Path
 from PIL import Image, ImageDraw, ImageFont
 
 from cxreval.domain.facts import Box
+from cxreval.files.tables import replacing
 
 _COLUMNS, _ROWS = 5, 4
 _SIDE, _CAPTION, _GAP = 384, 20, 6
@@ -51,9 +52,9 @@ class ContactSheet:
         for index, tile in enumerate(self._tiles):
             row, column = divmod(index, _COLUMNS)
             page.paste(tile, (_GAP + column * across, _GAP + row * down))
-        self._folder.mkdir(parents=True, exist_ok=True)
         # The folder may hold the pages of an earlier batch, which are its only record.
         names = (self._folder / f"contact-sheet-{n:03}.png" for n in count(len(self._pages) + 1))
         self._pages.append(next(name for name in names if not name.exists()))
-        page.save(self._pages[-1], compress_level=1)
+        with replacing(self._pages[-1]) as stream:
+            page.save(stream, "PNG", compress_level=1)
         self._tiles.clear()

@@ -72,7 +72,15 @@ class Datasets:
             cases = [one.case for one in admitted]
             origin = origin_of(layout, cases, darkroom, ledger)
             version, is_new = self._freeze(name, cases, origin, pseudonyms is not None)
-        return ImportResult(version, is_new, origin, ledger.printable(), ledger.columns)
+        return ImportResult(
+            version,
+            is_new,
+            origin,
+            ledger.printable(),
+            ledger.columns,
+            masked_pictures=sum(bool(boxes) for one in admitted for boxes in one.masked),
+            replaced_ids=sum(one.case.id != one.original_id for one in admitted),
+        )
 
     def _freeze(
         self, name: str, cases: Sequence[Case], origin: Origin, pseudonym_table: bool
@@ -129,8 +137,7 @@ class Datasets:
         from cxreval.workspace.texts import configured_scorer
 
         version = self.get(label)
-        extractor = configured_scorer(self._home, None).extractor
-        return compose(version, self._cases(version), extractor.read)
+        return compose(version, self._cases(version), configured_scorer(self._home, None))
 
     def split(
         self, label: str, shares: Mapping[str, float], *, seed: int = 0

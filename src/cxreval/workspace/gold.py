@@ -13,6 +13,7 @@ from cxreval.domain.progress import Progress, no_progress
 from cxreval.extraction import Extractor
 from cxreval.store import datasets as stored
 from cxreval.store.database import take_turns
+from cxreval.workspace import revising
 from cxreval.workspace.datasets import Datasets
 from cxreval.workspace.home import Home
 from cxreval.workspace.texts import configured_scorer
@@ -120,7 +121,7 @@ class GoldStandards:
     def _saved(self, version: DatasetVersion, changed: Sequence[Case], what: str) -> GoldChange:
         if changed:
             note = f"{what} by {self._home.actor}: {len(changed):,} case(s)."
-            version = self._datasets.revise(version.label, changed, note=note)
+            version = revising.revise(self._home, version, changed, note)
         read = self._reader.read
         unread = tuple(
             case.id

@@ -71,10 +71,15 @@ def import_(
             progress=progress,
         )
     _account_for(result)
+    if result.origin.masked:
+        where = f"See {contact_sheet}." if contact_sheet else "--contact-sheet DIR shows them all."
+        tell(f"Pictures with text masked: {result.masked_pictures:,}. {where}")
+    if result.replaced_ids and not pseudonyms:
+        tell("Pseudonyms stand for the ids. --pseudonyms FILE writes the table that leads back.")
     if json:
         counts = {"exclusions": result.origin.exclusions, "notes": result.origin.notes}
         details = {"new": result.is_new, "listed": result.exclusions, "columns": result.columns}
-        emit(_row(result.version) | counts | details)
+        emit(_row(result.version) | counts | details | {"masked": result.masked_pictures})
     else:
         state = "Imported" if result.is_new else "Nothing has changed since"
         size = result.version.size
