@@ -12,7 +12,7 @@ import pytest
 from cxreval.analysis import figures
 from cxreval.analysis.highlights import answer_pieces, gold_pieces
 from cxreval.analysis.names import Language
-from cxreval.analysis.records import Metric
+from cxreval.analysis.records import Estimate, Metric
 from cxreval.datasets.exclusions import Reason
 from cxreval.domain.references import Gold, GoldFinding
 from cxreval.domain.scores import Verdict, VerdictKind
@@ -165,4 +165,7 @@ def test_both_languages_fill_in_the_same_fields():
 def test_a_rare_fault_never_rounds_away():
     shown = [figures.percent(share) for share in (0, 1e-5, 0.5, 0.99999, 1)]
     assert shown == ["0.0%", "<0.1%", "50.0%", ">99.9%", "100.0%"]
+    ends = [(0, 1e-5), (0.99999, 1), (0, 0.5)]
+    shown = [figures.interval(Metric.FAILURES, Estimate(a, a, b, 9, 9)) for a, b in ends]
+    assert shown == ["<0.1%", ">99.9%", "0.0–50.0%"]
     assert {m for group in figures.METRIC_GROUPS for m in group} == set(Metric)

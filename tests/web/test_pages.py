@@ -113,6 +113,16 @@ def test_versions_of_one_model_are_told_apart_and_make_a_trend(workspace, client
     assert trends.count("Other cases or rules") == 1
 
 
+def test_a_new_run_is_offered_the_newest_version_of_the_test_set_run_last(workspace, client):
+    save_cases(workspace, make_cases(workspace, 1))
+    configure(workspace, record(workspace, {"c0": REFERENCE}))
+    workspace.runs.run("chest", "m")
+    save_cases(workspace, make_cases(workspace, 2))
+    save_cases(workspace, make_cases(workspace, 3), "other")
+    offered = re.findall(r'<option value="(\w+@\d)"', client.get("/runs/new").text)
+    assert offered == ["chest@2", "chest@1", "other@1"]
+
+
 def test_long_lists_come_a_page_at_a_time(each_database, workspace):
     cases = make_cases(workspace, 60)
     save_cases(workspace, cases)

@@ -47,6 +47,10 @@ def interval(metric: Metric, estimate: Estimate | None, *, signed: bool = False)
     if estimate is None:
         return ""
     low, high = (figure(metric, end, signed=signed) for end in (estimate.low, estimate.high))
+    if high.startswith("<"):
+        return high
+    if low.startswith(">"):
+        return low
     return f"{low}, {high}" if signed else f"{low.removesuffix('%')}–{high}"
 
 

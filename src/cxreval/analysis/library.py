@@ -1,6 +1,7 @@
 """Scores out of the database, and everything worked out from them back into it."""
 
 from collections.abc import Callable, Sequence
+from contextlib import suppress
 from functools import lru_cache
 from typing import Any
 
@@ -41,7 +42,7 @@ from cxreval.store import (
     scorings,
     versions,
 )
-from cxreval.store.database import Database
+from cxreval.store.database import Database, DatabaseError
 
 BASELINE_CASES = 1_000
 """A baseline is scored on a seeded sample of this size where the run has more cases."""
@@ -227,7 +228,8 @@ class Library:
         value = make()
         # A live run's digest is out of date before it is written.
         if not any(source.run.state.live for source in sources):
-            with self._database.write() as connection:
+            # On a full or read-only disk, the figures can still be shown.
+            with suppress(DatabaseError), self._database.write() as connection:
                 if all(scorings.get(connection, s.scoring.id) == s.scoring for s in sources):
                     content = msgspec.msgpack.encode(value, enc_hook=_pack)
                     digests.put(connection, key, stamp, content)

@@ -6,6 +6,7 @@ from typing import Annotated
 from fastapi import APIRouter, Depends, Query, Response
 
 from cxreval.analysis.records import Summary
+from cxreval.domain.cases import DatasetVersion
 from cxreval.domain.errors import CxrevalError
 from cxreval.domain.runs import Run, RunState, RunStatus
 from cxreval.runner.planning import MAX_REPEATS
@@ -65,12 +66,20 @@ def live_line(workspace: Viewer, page: ThisPage, run: str) -> Response:
 def new_run_page(workspace: Admin, page: ThisPage) -> Response:
     return page.render(
         "new_run.html",
-        datasets=sorted(workspace.datasets.list(), key=lambda version: -version.id),
+        datasets=_usual_first(workspace),
         models=workspace.models.list(),
         prompts=workspace.prompts.list(),
         rubrics=workspace.rubrics.list(),
         most_repeats=MAX_REPEATS,
     )
+
+
+def _usual_first(workspace: Workspace) -> list[DatasetVersion]:
+    """The test set that was run last. The one made last is often a control or a regression set."""
+    versions = sorted(workspace.datasets.list(), key=lambda version: -version.id)
+    last = {run.dataset_id for run in workspace.runs.list()[:1]}
+    usual = {version.name for version in versions if version.id in last}
+    return sorted(versions, key=lambda version: version.name not in usual)
 
 
 @router.post("/runs/estimate")
