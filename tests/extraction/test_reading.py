@@ -66,6 +66,8 @@ The NG tube tip is not included. => enteric_tube
 可见心包及左侧胸腔积液。 => effusion left, pericardial_effusion
 右肺大疱切除术后复查。 => lung_resection right
 左下肺，不对，是右下肺有实变。 => consolidation right
+Opacity in the left mid and lower zones in keeping with infection. => opacity left, pneumonia left
+A right lung mass displaces the trachea to the left. => mass right, tracheal_deviation
 RLL pna. => pneumonia right
 右侧液气胸。 => effusion right, hydropneumothorax right
 A calcified nodule in the right upper lobe. => granuloma right
@@ -91,6 +93,13 @@ History: pneumonia.⏎Findings: left effusion. => effusion left
 {"pneumothorax": false, "effusion": "small, left"} => effusion left
 | Finding | Result |⏎|---|---|⏎| Pneumothorax | No |⏎| Effusion | Right | => effusion right
 Right lung:⏎- consolidation⏎Left lung:⏎- clear => consolidation right
+我注意到以下异常：⏎- 右侧气胸 => pneumothorax right
+Findings that need follow-up:⏎- Left pneumothorax => pneumothorax left
+In comparison with the prior film:⏎Left pneumothorax => pneumothorax left
+What is abnormal:⏎- Left pneumothorax => pneumothorax left
+What is a pneumothorax:⏎Air in the pleural space => nothing
+Evaluation for pneumothorax is limited, but there is a left effusion. => effusion left
+A man with a history of COPD has a left effusion. => effusion left
 Pneumonia typically causes fever. => nothing
 """
 

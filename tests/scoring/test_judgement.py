@@ -51,6 +51,7 @@ def test_a_normal_study(normal):
         ("右下肺斑片影，考虑肺炎。", "双肺清晰。", ["missed"]),
         ("Right basal opacity.", "Right basal opacity, atelectasis or pneumonia.", []),
         ("ETT is too low.", "ETT is well positioned.", ["missed", "wrong_descriptor"]),
+        ("Right effusion.", "Right effusion. The left lung and pleural space are clear.", []),
         ("起搏器植入术后。", "见起搏器影。", []),
         ("主动脉迂曲增宽。", "主动脉迂曲增宽，主动脉夹层。", ["wrong_diagnosis"]),
         ("ETT, NGT and a PICC.", "Lines and tubes.", ["other_concept"] * 3),

@@ -111,9 +111,11 @@ class Binder:
         labelled = phrase.joint & r.COLON and index and phrases[index - 1].mask == r.SIDE
         nearest = phrases[index - 1] if labelled else phrase
         nearest.understood = True
-        for subject in about:
+        sided = nearest
+        for subject in reversed(about):
             subject.understood = True
-            sided = nearest if nearest.mask & r.SIDE else subject
+            # In "the left lung and pleura", a side goes on to what follows.
+            sided = subject if subject.mask & r.SIDE and not nearest.mask & r.SIDE else sided
             traits = read_traits(sided) if sided.mask & r.SIDE else NO_TRAITS
             for part in parts_of(subject):
                 for key in part.normal:

@@ -16,6 +16,8 @@ _MAX_LABEL = 60
 _MAX_HEADER = 160
 _REPORTING = {SIDE, VERB, NORMAL}
 _LOWEST_LEVEL = 8
+_SHARE_TO_SILENCE = 0.4
+"""A passing word, as in "given the history, I note:", must not hide the findings below."""
 # It opens with one set of characters, which the engine can search for quickly.
 _BOUNDARY = re.compile(
     rf"""[:;。!①-⑳?.{GAP_MARK}](?:
@@ -79,7 +81,7 @@ class Layout:
         marked = level < _LOWEST_LEVEL or line.rstrip().endswith(":")
         if ":" in label or STOP_MARK in label or "。" in label or label.endswith("."):
             return False
-        section = self._section(label, share=0.0 if marked else 0.6)
+        section = self._section(label.partition(" (")[0], share=0.0 if marked else 0.6)
         if section is None and not marked:
             return False
         if section is not None:
@@ -178,16 +180,23 @@ class Layout:
         """The section that a label names, if such words make up over `share` of it."""
         if section := self._lexicon.headings.meanings.get(label.strip().replace("-", " ")):
             return section
-        words = self._lexicon.headings.find(label)
+        # One character, such as 注, is part of too many other words.
+        words = [word for word in self._lexicon.headings.find(label) if word[2] - word[1] > 1]
         if not words:
             return None
         section = min((word[0] for word in words), key=_RANK.index)
-        if section in _LASTING and words[-1][2] == len(label.rstrip()) and share < 0.5:
+        if section is Section.ADVICE and words[0][0] is Section.FINDINGS:
+            section = Section.FINDINGS  # Findings that need follow-up
+        closes = words[-1][2] == len(label.rstrip())
+        opens = not _LETTER.search(label, 0, words[0][1])
+        if section in _LASTING and closes and share < 0.5:
             share = 0.0
+        elif section in _SILENT and not (opens or closes):
+            share = max(share, _SHARE_TO_SILENCE)
         if sum(end - start for _, start, end in words) <= share * len(_LETTER.findall(label)):
             return None
         # "What is pneumonia" is a heading, and "no pneumothorax seen" is not.
-        explains = section is Section.ADVICE and not _LETTER.search(label, 0, words[0][1])
+        explains = section is Section.ADVICE and opens
         explains = explains or (section is Section.DIFFERENTIAL and share == 0)
         if not explains and any(t.role == FINDING for t, _, _ in self._lexicon.terms.find(label)):
             return None

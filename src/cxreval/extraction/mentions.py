@@ -99,6 +99,8 @@ def _in_phrase(phrases: list[Phrase], index: int, position: int, lexicon: Lexico
         return []
     tokens, formed = phrase.tokens, lexicon.formed
     state = tokens[position][0].value.id
+    if state == "broken" and phrase.mask & r.FINDING and phrase.head.value.system is System.DEVICE:
+        return []  # A catheter is fractured at the first rib.
     fitting = [
         at
         for at, (term, _, _) in enumerate(tokens)

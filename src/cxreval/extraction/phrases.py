@@ -16,6 +16,7 @@ JOINTS = r.COMMA | r.COLON | LISTED | r.WITH | r.BUT | r.STOP | r.GAP
 _WEAK_JOINTS = r.GAP | r.WITH
 _OPENERS = r.DENY | r.HEDGE | r.ADVICE
 _BREAKS = JOINTS | _OPENERS | r.FINDING
+_FULL = STATEMENT | r.ASIDE
 _MODIFIERS = PLACE | QUALITY | r.ANATOMY | r.STATE | r.UNIT | r.PARTLY
 
 
@@ -58,7 +59,8 @@ def split(tokens: list[Token], start: int, end: int) -> list[Phrase]:
                 joint |= r.STOP if role == r.GAP else role
                 own, mask, start = [], 0, token[2]
                 continue
-            if mask & (r.FINDING if role == r.FINDING else STATEMENT | r.ASIDE):
+            full = mask & (r.FINDING if role == r.FINDING else _FULL)
+            if full or (role == r.HEDGE and joint == r.AND and _ends_places(phrases, mask)):
                 cut = _modifiers_start(own, token) if role == r.FINDING else len(own)
                 kept, own = own[:cut], own[cut:]
                 stop = (own[0] if own else token)[1]
@@ -77,6 +79,13 @@ def _goes_on(role: int, own: list[Token], mask: int, joint: int) -> bool:
         return not mask & STATEMENT
     before = own[-1][0].role if own else 0
     return before == r.DENY or (before == r.HEDGE and joint != r.TOUCH)
+
+
+def _ends_places(phrases: list[Phrase], mask: int) -> bool:
+    """As in "opacity in the left mid and lower zones in keeping with infection"."""
+    before = phrases[-1] if phrases else None
+    trails = before and before.mask & r.FINDING and before.tokens[-1][0].role & PLACE
+    return bool(trails and mask & PLACE)
 
 
 def _modifiers_start(tokens: list[Token], head: Token) -> int:

@@ -2,7 +2,7 @@
 
 from collections.abc import Iterator
 
-from cxreval.domain.facts import Change, Fact, Side, Span
+from cxreval.domain.facts import Category, Change, Fact, Side, Span
 from cxreval.extraction import devices
 from cxreval.extraction.mentions import Mention
 from cxreval.extraction.scope import ABSENT
@@ -114,7 +114,7 @@ def _regions(concept: Concept, traits: Traits, lexicon: Lexicon) -> tuple[str, .
         return (*(f"rib_{int(rib)}" for rib in sorted(set(ribs))), *traits.vertebrae)
     if concept.system is System.MEDIASTINUM:
         return tuple(p.region for p in traits.parts if p.region and p.system is concept.system)
-    if concept.system not in CHEST:
+    if concept.system not in CHEST or concept.category is Category.HILAR_ENLARGEMENT:
         return ()
     regions = [level.lobe if traits.lobar else level.zone for level in traits.levels]
     regions += traits.regions

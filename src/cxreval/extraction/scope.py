@@ -189,15 +189,29 @@ def _silence(phrases: list[Phrase], mask: int, chinese: bool) -> None:
     for index, phrase in enumerate(phrases):
         if phrase.mask & r.ADVICE:
             advising = True
-        elif phrase.joint & r.STOP or (chinese and phrase.joint & r.COMMA and phrase.mask & r.SIDE):
+        elif advising and _reports_again(phrase, chinese):
             advising = False
-        aside = _is_aside(phrase, after_one=aside)
+        # In "a patient with a history of asthma has a left effusion", the verb ends the history.
+        goes_on = (
+            aside
+            and phrases[index - 1].tokens[-1:]
+            and phrases[index - 1].tokens[-1][0].role != r.VERB
+        )
+        aside = _is_aside(phrase, after_one=bool(goes_on))
         requested = phrase.mask & r.REQUEST and not phrase.mask & (r.SIDE | r.HEDGE | r.VERB)
         if advising or aside or (requested and not _names(phrase, _LASTING)):
             phrase.silent = True
         corrects = phrase.mask == r.CORRECTION and phrase.joint == r.COMMA
         if index and (corrects or (phrase.mask & r.ASIDE and phrase.joint & r.COLON)):
             phrases[index - 1].silent = True
+
+
+def _reports_again(phrase: Phrase, chinese: bool) -> bool:
+    """Whether advice has ended, as at "but there is a left effusion"."""
+    if phrase.joint & r.STOP:
+        return True
+    turns = phrase.joint & r.COMMA if chinese else phrase.joint & r.BUT and phrase.mask & r.VERB
+    return bool(turns and phrase.mask & r.SIDE)
 
 
 def _is_aside(phrase: Phrase, after_one: bool) -> bool:

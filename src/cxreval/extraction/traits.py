@@ -186,7 +186,12 @@ def _is_a_count(tokens: list[Token], index: int) -> bool:
 
 
 def _names_a_neighbour(tokens: list[Token], index: int) -> bool:
-    """Whether a side is that of a vessel or the like, and so not the finding's."""
+    """Whether a side is that of a vessel or of a shift, and so not the finding's."""
+    if any(
+        term.role == r.STATE and term.value.id == "shifted"
+        for term, _, _ in tokens[max(0, index - 3) : index]
+    ):
+        return True
     following = tokens[index + 1][0] if index + 1 < len(tokens) else None
     return bool(following and following.role == r.ANATOMY and following.value.system not in CHEST)
 

@@ -105,7 +105,8 @@ class Matcher:
         for other, assertion in said.names.items():
             if not (credit := earned.get(other)):
                 continue
-            if is_diagnosis and other not in said.diagnoses and other in self._likeness.signs[name]:
+            mere_sign = other in self._likeness.signs[name] and credit < self._credits.equivalent
+            if is_diagnosis and mere_sign and other not in said.diagnoses:
                 credit = min(credit, self._credits.sign_for_diagnosis)  # It is put down to another.
             best = max(best, credit)
             if assertion is Assertion.POSSIBLE:
