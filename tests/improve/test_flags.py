@@ -31,7 +31,8 @@ def test_a_name_that_a_reviewer_flags_is_masked_wherever_it_is_shown(
     each_database, workspace, run, cli
 ):
     assert NICKNAME in cli("export", run).stdout
-    assert cli("review", "decide", run, "c2", "--add-flag", f"phi={NICKNAME}").returncode == 0
+    flag = ("--add-flag", f"phi={NICKNAME}", "--note", f"The ward calls her {NICKNAME}.")
+    assert cli("review", "decide", run, "c2", *flag).returncode == 0
     for arguments in (["export", run], ["review", "show", run, "c2", "--json"]):
         assert "quokka" not in cli(*arguments).stdout
     workspace.runs.rescore(run, rubric="classic")

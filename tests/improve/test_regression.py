@@ -68,6 +68,14 @@ def test_the_regression_set_runs_alone_and_shares_corrections(each_database, wor
         assert references == ["Cardiomegaly.", NORMAL]
 
 
+def test_gold_made_outside_review_reaches_the_regression_set_too(workspace, runs):
+    workspace.regression.promote("weak", ["c0"])
+    workspace.gold.draft("chest")
+    (guarded,) = workspace.regression.cases("chest")
+    assert guarded.gold is not None
+    assert guarded == workspace.datasets.case("chest", "c0")
+
+
 def test_a_promotion_that_cannot_be_made_says_why(workspace, runs):
     promote = workspace.regression.promote
     with pytest.raises(UsageError, match="Name the cases"):

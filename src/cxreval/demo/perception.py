@@ -33,7 +33,7 @@ class _Half:
         return float(_around(spot - cv2.blur(pixels, (21, 21)), x, y, reach).max())
 
 
-def _around(pixels: NDArray[np.floating], x: float, y: float, reach: float) -> NDArray[np.floating]:
+def _around[T: np.number](pixels: NDArray[T], x: float, y: float, reach: float) -> NDArray[T]:
     rows, columns = (slice(round((c - reach) * _SIZE), round((c + reach) * _SIZE)) for c in (y, x))
     return pixels[rows, columns]
 

@@ -11,7 +11,7 @@ from cxreval.compliance.rules import Text
 from cxreval.compliance.sentences import sentences
 from cxreval.domain.errors import UsageError
 from cxreval.domain.facts import Span
-from cxreval.domain.flags import Flag, FlagKind
+from cxreval.domain.flags import Flag, FlagKind, masked
 from cxreval.domain.references import Reference
 from cxreval.domain.reviews import Cause, FlagRuling, Review, VerdictRuling
 from cxreval.domain.runs import ScoredAnswer
@@ -110,14 +110,23 @@ def flag_rulings(decision: Decision, text: str, flags: Sequence[Flag]) -> tuple[
         for number, flag in enumerate(flags, 1)
     ]
     for kind, quote in decision.added_flags:
-        pattern = r"\s+".join(map(re.escape, quote.split()))
-        spans = [found.span() for found in re.finditer(pattern, text)] if pattern else []
-        if not spans:
+        if not (spans := _places(quote, text)):
             raise UsageError(
                 f"The words flagged as {kind} are not in the answer. Copy them from it."
             )
         rulings += [FlagRuling(kind, span, raised=False, upheld=True) for span in spans]
     return tuple(rulings)
+
+
+def note_of(decision: Decision) -> str:
+    """Without the words that the decision flags as an identifier, which no checker knew for one."""
+    quotes = (quote for kind, quote in decision.added_flags if kind is FlagKind.PHI)
+    return masked(decision.note, (at for quote in quotes for at in _places(quote, decision.note)))
+
+
+def _places(quote: str, text: str) -> list[Span]:
+    pattern = r"\s+".join(map(re.escape, quote.split()))
+    return [found.span() for found in re.finditer(pattern, text)] if pattern else []
 
 
 def _check_numbers(what: str, numbers: Iterable[int], count: int) -> None:

@@ -113,7 +113,7 @@ class Reviews:
                 at=now(),
                 reviewer=self._home.actor,
                 cause=cause,
-                note=corrections.scrubbed(decision.note, item.case, self._home.key),
+                note=corrections.scrubbed(rulings.note_of(decision), item.case, self._home.key),
                 total=item.answer.score.total,
                 reasons=item.reasons,
                 reference=content_hash(item.case.reference),
