@@ -44,7 +44,8 @@ def own_jobs():
         "check, with the patient's hashes": lambda text: checker.check(
             text, OwnIdentifiers.from_hashes(KEY, hashes)
         ),
-        "scrub identifiers": Scrubber(PATIENT).scrub,
+        "scrub identifiers": Scrubber().scrub,
+        "scrub, knowing the patient's identifiers": Scrubber(PATIENT).scrub,
         "cxreval.score, the report against itself": lambda text: cxreval.score(text, text),
     }
 

@@ -67,6 +67,8 @@ class Rule(Struct, frozen=True, forbid_unknown_fields=True):
     """A pattern that cancels a match which it directly precedes."""
     cased: bool = False
     """Match the text as written, rather than in lower case and simplified characters."""
+    chinese: bool = False
+    """It has no cue words, and need not be searched for in a text that is all ASCII."""
     value: str = ""
     """The name of a `Test` that the match must pass."""
     stand_in: str = ""
@@ -172,13 +174,14 @@ class RuleSet:
                 cued[cue].append(matcher)
             if not listing:
                 self._always.append(matcher)
+        self._always_in_ascii = [matcher for matcher in self._always if not matcher.rule.chinese]
         self._cues = WordScanner(list(cued))
         self._cued = list(cued.values())
 
     def find(self, text: Text) -> list[Hit]:
         """Every match, in no order. Matches may overlap."""
         hits = []
-        searches = dict.fromkeys(self._always)
+        searches = dict.fromkeys(self._always_in_ascii if text.folded.isascii() else self._always)
         shape = _DIGIT.sub("0", text.folded)
         for cue, _, end in self._cues.find(shape):
             for matcher in self._cued[cue]:
