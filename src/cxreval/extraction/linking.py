@@ -33,7 +33,7 @@ def link(facts: list[Fact], interpreting: set[int], lexicon: Lexicon) -> None:
             fact = replace(fact, explains=signs[-1])
         if fact.side is None and concept.laterality not in UNSIDED:
             local = concept.system is System.LUNG and concept.laterality is not Laterality.DIFFUSE
-            own = [facts[n] for n in signs] if tied or local else []
+            own = [facts[n] for n in signs if tied or local or facts[n].sentence == fact.sentence]
             before, after = [facts[n] for n in earlier], [facts[n] for n in later]
             side = _from_before(fact, own, before, lexicon)
             side = side or _from_signs_after(concept, at, after, lexicon)

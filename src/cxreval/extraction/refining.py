@@ -5,6 +5,7 @@ from collections.abc import Iterator
 from cxreval.domain.facts import Category, Change, Fact, Side, Span
 from cxreval.extraction import devices
 from cxreval.extraction.mentions import Mention
+from cxreval.extraction.phrases import Phrase
 from cxreval.extraction.scope import ABSENT
 from cxreval.extraction.sharing import place_trails
 from cxreval.extraction.traits import NO_TRAITS, Traits
@@ -102,10 +103,19 @@ def _side(concept: Concept, mention: Mention, lexicon: Lexicon) -> Side | None:
         and (laterality is Laterality.DIFFUSE or not subject or place_trails(mention.phrase))
     ):
         return Side.BILATERAL
+    if traits.parts and traits.parts[-1].paired and _has_a_plural_verb(mention.phrase):
+        return Side.BILATERAL
     for key in traits.regions if concept.system in CHEST else ():
         if usual := lexicon.regions[key].side:
             return usual
     return None
+
+
+def _has_a_plural_verb(phrase: Phrase) -> bool:
+    """As in "the costophrenic regions are blunted"."""
+    if phrase.joint or phrase.mask & r.FINDING or phrase.tokens[0][0].role != r.ANATOMY:
+        return False
+    return any(term.role == r.VERB and term.plural for term, _, _ in phrase.tokens)
 
 
 def _regions(concept: Concept, traits: Traits, lexicon: Lexicon) -> tuple[str, ...]:

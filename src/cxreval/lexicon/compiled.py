@@ -149,7 +149,7 @@ def meanings(layer: Table, words: Vocabulary) -> Iterator[tuple[Term, list[str]]
     for key, terms in layer.get("numbers", {}).items():
         yield Term(roles.NUMBER, (float(key),)), forms(terms)
     for key, terms in layer.get("cues", {}).items():
-        yield Term(roles.CUES[key]), forms(terms)
+        yield Term(roles.CUES[key], plural=key == "plural_verb"), forms(terms)
 
 
 def _with_side(earlier: Term | None, side: Term) -> Term:

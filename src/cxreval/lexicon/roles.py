@@ -93,6 +93,7 @@ CUES: Final = {
     "deny": DENY,
     "not": NOT,
     "verb": VERB,
+    "plural_verb": VERB,
     "advice": ADVICE,
     "aside": ASIDE,
     "request": REQUEST,
