@@ -6,7 +6,7 @@ import sqlalchemy as sa
 from prometheus_client.parser import text_string_to_metric_families
 
 from cxreval.domain.accounts import Role
-from cxreval.store.database import DatabaseError
+from cxreval.domain.errors import DatabaseError
 from cxreval.store.views import VIEWS
 from tests.support.accounts import cheap_hashes, sign_in, visitor  # noqa: F401
 from tests.support.lived_in import ANSWER, NOTE, PATIENT, PHRASE, live_in

@@ -7,10 +7,9 @@ import sqlalchemy as sa
 from cxreval import Workspace
 from cxreval.domain.audit import AuditFilter
 from cxreval.domain.cases import Picture
-from cxreval.domain.errors import NotFoundError, UsageError
+from cxreval.domain.errors import DatabaseError, NotFoundError, UsageError
 from cxreval.domain.runs import RunState
 from cxreval.store import erasure, readings
-from cxreval.store.database import DatabaseError
 from cxreval.store.tables import load_all
 from tests.support.lived_in import CASES, NOTE, PATIENT, PHRASE, TAG, import_cases, live_in
 from tests.support.model_server import ModelServer

@@ -26,6 +26,7 @@ from cxreval.analysis.records import (
 from cxreval.analysis.sources import Rules, Source, subject_of
 from cxreval.analysis.statistics import SEED
 from cxreval.domain.cases import Case, DatasetVersion
+from cxreval.domain.errors import DatabaseError
 from cxreval.domain.keys import WorkspaceKey
 from cxreval.domain.references import reference_text
 from cxreval.domain.replies import Outcome
@@ -42,7 +43,7 @@ from cxreval.store import (
     scorings,
     versions,
 )
-from cxreval.store.database import Database, DatabaseError
+from cxreval.store.database import Database
 
 BASELINE_CASES = 1_000
 """A baseline is scored on a seeded sample of this size where the run has more cases."""

@@ -37,6 +37,10 @@ class ConflictError(CxrevalError):
     """Someone else has changed it since the caller looked, so nothing was saved."""
 
 
+class DatabaseError(CxrevalError):
+    """The database could not be reached, read or written."""
+
+
 class MissingExtraError(UsageError):
     """A feature needs an optional part of the installation."""
 

@@ -5,7 +5,7 @@ from collections.abc import AsyncIterator, Callable, Sequence
 from concurrent.futures import ThreadPoolExecutor
 from contextlib import asynccontextmanager
 from functools import cached_property
-from typing import Any, Self
+from typing import Any
 
 from cxreval.domain.errors import UsageError
 from cxreval.domain.replies import Reply, Usage
@@ -25,7 +25,7 @@ _REPORT_TOKENS = 400
 
 class Model:
     def __init__(
-        self, name: str, provider: Provider[Any], on_asking: Callable[[Self, int], None]
+        self, name: str, provider: Provider[Any], on_asking: Callable[[Model, int], None]
     ) -> None:
         """`on_asking` is told the number of questions before `ask_all` sends any."""
         self._on_asking = on_asking

@@ -8,7 +8,8 @@ from typing import Concatenate
 
 import sqlalchemy as sa
 
-from cxreval.store.database import Database, DatabaseError
+from cxreval.domain.errors import DatabaseError
+from cxreval.store.database import Database
 
 RETRY_S = 0.5
 

@@ -16,8 +16,8 @@ from cxreval.domain.versions import content_hash
 from cxreval.models.model import Model
 from cxreval.models.prompts import Prompt
 from cxreval.store import datasets, items, runs, versions
-from cxreval.store.database import take_turns
 from cxreval.store.items import Item
+from cxreval.store.sql import take_turns
 from cxreval.store.tables import now
 from cxreval.store.versions import VersionKind
 
@@ -131,6 +131,7 @@ def _create_run(connection: sa.Connection, request: Request, moment: datetime, f
             f"Test set {request.dataset.label} has no images to show to {model.name}. "
             "Import it with its images, or use a recorded model."
         )
+    items.note_written(connection, position)
     return run
 
 

@@ -5,6 +5,7 @@ import time
 
 import sqlalchemy as sa
 
+from cxreval.domain.errors import DatabaseError
 from cxreval.domain.progress import Progress
 from cxreval.domain.replies import Outcome, Reply
 from cxreval.domain.runs import Run, RunState
@@ -14,7 +15,6 @@ from cxreval.runner.scoring import open_scoring
 from cxreval.runner.session import STOPPED, Plan, conclude, put_on_record
 from cxreval.runner.stores import Stores
 from cxreval.store import calls, items, jobs, queue, runs, scorings
-from cxreval.store.database import DatabaseError
 from cxreval.store.queue import Stage, Ticket
 from cxreval.store.sealing import Sealer
 

@@ -19,7 +19,7 @@ from cxreval.runner.marking import Job, Marker, reply_text, report_text
 from cxreval.runner.reader import LlmReader
 from cxreval.runner.stores import Stores
 from cxreval.scoring import Readings, Scorer
-from cxreval.store import scorings, versions
+from cxreval.store import items, scorings, versions
 from cxreval.store.items import PAGE
 from cxreval.store.marks import Marks, Unscored
 from cxreval.store.versions import VersionKind
@@ -99,11 +99,16 @@ class ScoringStage:
                 total = scorings.count_unscored(connection, self._scoring)
             if total:
                 self._put_on_record(total)
+                with self._database.write() as connection:
+                    items.note_written(connection, total)
             label = f"{self._run.model}: scoring"
             with closing(self._marked(total)) as marked:
                 while page := list(islice(marked, PAGE)):
                     self._save(page)
                     progress(label, self.saved + len(self._failures), total)
+            if self.saved:
+                with self._database.write() as connection:
+                    scorings.note_saved(connection, self.saved)
         if self._failures:
             named = "\n".join(self._failures[:_FAILURES_NAMED])
             raise InputError(

@@ -7,8 +7,9 @@ import msgspec
 
 from cxreval.domain.runs import Run, RunState
 from cxreval.store import items, queue, runs
-from cxreval.store.database import Database, take_turns
+from cxreval.store.database import Database
 from cxreval.store.locks import Lock
+from cxreval.store.sql import take_turns
 
 INTERRUPTED = "Interrupted. The same command resumes it."
 

@@ -47,7 +47,10 @@ def read(
         .join(score_details, _same_item(score_details, scoring))
         .outerjoin(replies, checked)
     )
-    rows = connection.execute(query.where(wanted).order_by(items.c.position)).all()
+    # Said of each table, or PostgreSQL reads them from their start for every page.
+    bounds = min(positions, default=0), max(positions, default=0)
+    near = (table.c.position.between(*bounds) for table in (scores, score_details))
+    rows = connection.execute(query.where(wanted, *near).order_by(items.c.position)).all()
     hidden, raised = _masks(connection, wanted), _flags(connection, scoring, positions)
     sealer = Sealer(key)
     return [_answer(row, sealer, hidden[row.position], raised[row.position]) for row in rows]

@@ -10,7 +10,7 @@ from cxreval.domain.audit import ERASED, AuditEvent, AuditFilter
 from cxreval.domain.errors import InputError
 from cxreval.domain.keys import WorkspaceKey
 from cxreval.store import audit_chain
-from cxreval.store.database import insert_or_ignore, take_turns
+from cxreval.store.sql import insert_or_ignore, take_turns
 from cxreval.store.tables import now
 from cxreval.store.tables.audit import audit_events, audit_subjects
 

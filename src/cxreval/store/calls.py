@@ -8,9 +8,9 @@ import msgspec
 import sqlalchemy as sa
 
 from cxreval.domain.replies import Outcome, Reply, Usage
-from cxreval.store.database import insert_or_ignore
 from cxreval.store.items import Item
 from cxreval.store.sealing import Sealer
+from cxreval.store.sql import insert_or_ignore
 from cxreval.store.tables import now
 from cxreval.store.tables.runs import attempts, items, replies
 

@@ -4,8 +4,9 @@ import time
 
 import sqlalchemy as sa
 
+from cxreval.domain.errors import DatabaseError
 from cxreval.store import properties
-from cxreval.store.database import Database, DatabaseError
+from cxreval.store.database import Database
 from cxreval.store.erasure import IMPERSONAL
 from cxreval.store.tables import load_all
 from cxreval.store.tables.workspace import properties as properties_table

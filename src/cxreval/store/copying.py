@@ -7,7 +7,8 @@ import sqlalchemy as sa
 from cxreval.domain.errors import InputError, UsageError
 from cxreval.domain.progress import Progress, no_progress
 from cxreval.store import properties
-from cxreval.store.database import Database, insert_tuples, take_turns
+from cxreval.store.database import Database
+from cxreval.store.sql import insert_tuples, take_turns
 from cxreval.store.tables import TRANSIENT, load_all
 from cxreval.store.tables.workspace import properties as properties_table
 

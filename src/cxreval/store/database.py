@@ -2,15 +2,15 @@
 
 import sqlite3
 import threading
-from collections.abc import Iterator, Mapping, Sequence
+from collections.abc import Iterator
 from contextlib import AbstractContextManager, contextmanager
 from pathlib import Path
 from typing import Any
 
 import sqlalchemy as sa
 
-from cxreval.domain.errors import CxrevalError, MissingExtraError, UsageError
-from cxreval.store.locks import AdvisoryLock, FileLock, Lock, advisory_number
+from cxreval.domain.errors import DatabaseError, MissingExtraError, UsageError
+from cxreval.store.locks import AdvisoryLock, FileLock, Lock
 from cxreval.store.migrations.head import HEAD
 
 SQLITE_FILE = "cxreval.db"
@@ -41,10 +41,6 @@ _DISK_FAULTS = (
     sqlite3.SQLITE_CANTOPEN,
     sqlite3.SQLITE_READONLY,
 )
-
-
-class DatabaseError(CxrevalError):
-    """The database could not be reached, read or written."""
 
 
 class Database:
@@ -144,54 +140,6 @@ class Database:
                     "folder, which even reading needs. Then try again."
                 )
             raise DatabaseError(f"The database at {self.place} failed: {why}") from error
-
-
-def insert_or_ignore(
-    connection: sa.Connection, table: sa.Table, rows: Sequence[Mapping[str, Any]]
-) -> None:
-    """Insert the rows whose keys are not there yet."""
-    if rows:
-        connection.execute(insert_ignoring(connection, table), rows)
-
-
-def insert_ignoring(connection: sa.Connection, table: sa.Table) -> sa.Insert:
-    """The statement behind `insert_or_ignore`, for callers that add `returning`."""
-    if connection.dialect.name == "postgresql":
-        from sqlalchemy.dialects import postgresql
-
-        return postgresql.insert(table).on_conflict_do_nothing()
-    from sqlalchemy.dialects import sqlite
-
-    return sqlite.insert(table).on_conflict_do_nothing()
-
-
-def insert_tuples(
-    connection: sa.Connection, table: sa.Table, rows: Sequence[Sequence[object]]
-) -> None:
-    """The quick way for many rows: plain values only, in the order of the table's columns."""
-    if not rows:
-        return
-    names = ", ".join(f'"{column.name}"' for column in table.columns)
-    if connection.dialect.name == "postgresql":
-        statement = f'COPY "{table.name}" ({names}) FROM STDIN'
-        with driver(connection).cursor() as cursor, cursor.copy(statement) as copy:
-            for row in rows:
-                copy.write_row(row)
-    else:
-        marks = ", ".join("?" * len(table.columns))
-        statement = f'INSERT INTO "{table.name}" ({names}) VALUES ({marks})'
-        connection.exec_driver_sql(statement, list(rows))
-
-
-def driver(connection: sa.Connection) -> Any:
-    """The driver's own connection, in the same transaction."""
-    return connection.connection.driver_connection
-
-
-def take_turns(connection: sa.Connection, name: str) -> None:
-    """Make write transactions that pass the same name run one at a time, as on SQLite all do."""
-    if connection.dialect.name == "postgresql":
-        connection.execute(sa.select(sa.func.pg_advisory_xact_lock(advisory_number(name))))
 
 
 def _sqlite(path: Path) -> sa.Engine:

@@ -12,6 +12,7 @@ from sqlalchemy import ColumnElement, Connection, Row, Select, func, insert, sel
 from cxreval.domain.cases import Case, DatasetVersion, GoldStatus, Origin
 from cxreval.domain.errors import InputError, NotFoundError, UsageError
 from cxreval.domain.versions import content_hash
+from cxreval.store.sql import note_growth
 from cxreval.store.tables.datasets import case_contents, dataset_cases, dataset_tags, datasets
 
 _PAGE = 500
@@ -58,6 +59,7 @@ def save_version(
     for number, page in enumerate(_pages(members)):
         _insert_contents(connection, page)
         _insert_members(connection, dataset_id, number * _PAGE, page)
+    note_growth(connection, len(members), dataset_cases, case_contents)
     return version_by_id(connection, dataset_id)
 
 

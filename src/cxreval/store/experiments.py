@@ -3,7 +3,7 @@
 import msgspec
 import sqlalchemy as sa
 
-from cxreval.store.database import insert_or_ignore
+from cxreval.store.sql import insert_or_ignore
 from cxreval.store.tables import now
 from cxreval.store.tables.improve import experiments
 

@@ -9,7 +9,7 @@ import sqlalchemy as sa
 from cxreval.domain.cases import Case
 from cxreval.domain.replies import Outcome
 from cxreval.domain.runs import Run
-from cxreval.store.database import insert_tuples
+from cxreval.store.sql import insert_tuples, note_growth
 from cxreval.store.tables.datasets import case_contents, dataset_cases
 from cxreval.store.tables.runs import items, replies
 
@@ -44,6 +44,11 @@ def add(connection: sa.Connection, page: Sequence[Item]) -> None:
         for item in page
     ]
     insert_tuples(connection, items, [(*row, None, None) for row in rows])
+
+
+def note_written(connection: sa.Connection, count: int) -> None:
+    """Once a run's items are all planned, or all asked."""
+    note_growth(connection, count, items, replies)
 
 
 def newest_replies(connection: sa.Connection, questions: Collection[str]) -> dict[str, KnownReply]:

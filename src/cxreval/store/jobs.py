@@ -12,7 +12,7 @@ from procrastinate.jobs import Job
 from procrastinate.manager import JobManager
 from procrastinate.schema import SchemaManager
 
-from cxreval.store.database import driver
+from cxreval.store.sql import driver
 
 ASK = "ask"
 """A task. Its queue is named as the ticket is."""

@@ -2,7 +2,7 @@
 
 import sqlalchemy as sa
 
-from cxreval.store.database import insert_or_ignore
+from cxreval.store.sql import insert_or_ignore
 from cxreval.store.tables.workspace import picture_places, properties
 
 FINGERPRINT = "key_fingerprint"

@@ -12,7 +12,7 @@ import msgspec
 import sqlalchemy as sa
 
 from cxreval.domain.runs import RunState
-from cxreval.store.database import insert_or_ignore
+from cxreval.store.sql import insert_or_ignore
 from cxreval.store.tables.queue import holds, tickets, workers
 from cxreval.store.tables.runs import runs
 

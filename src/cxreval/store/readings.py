@@ -7,7 +7,7 @@ import sqlalchemy as sa
 
 from cxreval.domain.facts import Reading
 from cxreval.domain.keys import WorkspaceKey
-from cxreval.store.database import insert_or_ignore
+from cxreval.store.sql import insert_or_ignore
 from cxreval.store.tables.readings import readings
 
 _KEYS_A_QUERY = 500

@@ -14,7 +14,7 @@ from cxreval.domain.reviews import Reason, Review
 from cxreval.domain.rubrics import ReviewRules
 from cxreval.domain.runs import Scoring
 from cxreval.domain.scores import VerdictKind
-from cxreval.store.database import insert_or_ignore
+from cxreval.store.sql import insert_or_ignore
 from cxreval.store.tables.datasets import dataset_cases
 from cxreval.store.tables.improve import reviews
 from cxreval.store.tables.runs import items, masks

@@ -9,9 +9,9 @@ import sqlalchemy as sa
 from cxreval.domain.flags import Flag, FlagKind
 from cxreval.domain.replies import Outcome
 from cxreval.domain.runs import Scoring
-from cxreval.store.database import insert_or_ignore, insert_tuples
 from cxreval.store.items import PAGE, with_cases
 from cxreval.store.marks import Marks, Unscored, Values
+from cxreval.store.sql import insert_or_ignore, insert_tuples, note_growth
 from cxreval.store.tables import now
 from cxreval.store.tables.datasets import case_contents
 from cxreval.store.tables.runs import items, judgements, masks, replies
@@ -68,13 +68,13 @@ def unscored_page(connection: sa.Connection, scoring: Scoring, after: int) -> li
 
 def _unscored(query: sa.Select[*tuple[Any, ...]], scoring: Scoring) -> sa.Select[*tuple[Any, ...]]:
     """Items that have an outcome, and either no score or that of an error since retried."""
-    scored = sa.exists().where(
-        scores.c.scoring_id == scoring.id,
-        scores.c.position == items.c.position,
-        scores.c.outcome == items.c.outcome,
+    # A look-up a row, and no join: PostgreSQL cannot know how many scores there are by now.
+    scored = sa.select(scores.c.outcome).where(
+        scores.c.scoring_id == scoring.id, scores.c.position == items.c.position
     )
     asked = with_cases(query, scoring.run_id, scoring.dataset_id)
-    return asked.where(items.c.outcome.is_not(None), ~scored)
+    differs = items.c.outcome.is_distinct_from(scored.scalar_subquery())
+    return asked.where(items.c.outcome.is_not(None), differs)
 
 
 def save(
@@ -104,6 +104,11 @@ def save(
         if flag.kind is FlagKind.PHI
     ]
     insert_or_ignore(connection, masks, hidden)
+
+
+def note_saved(connection: sa.Connection, count: int) -> None:
+    """Once a scoring's last page is saved."""
+    note_growth(connection, count, scores, score_details, verdicts, flags)
 
 
 def _make_way(connection: sa.Connection, scoring: Scoring, positions: Collection[int]) -> set[int]:

@@ -7,7 +7,7 @@ from datetime import datetime, timedelta
 import sqlalchemy as sa
 
 from cxreval.domain.accounts import ThrottledError
-from cxreval.store.database import take_turns
+from cxreval.store.sql import take_turns
 from cxreval.store.tables.accounts import sign_in_attempts
 
 WINDOW = timedelta(minutes=15)

@@ -8,7 +8,7 @@ import sqlalchemy as sa
 
 from cxreval.domain.errors import NotFoundError
 from cxreval.domain.versions import content_hash
-from cxreval.store.database import insert_or_ignore
+from cxreval.store.sql import insert_or_ignore
 from cxreval.store.tables import now
 from cxreval.store.tables.workspace import versions
 

@@ -9,8 +9,7 @@ from fastapi.exceptions import RequestValidationError
 from fastapi.responses import JSONResponse
 from starlette.exceptions import HTTPException
 
-from cxreval.domain.errors import ConflictError, CxrevalError, NotFoundError
-from cxreval.store.database import DatabaseError
+from cxreval.domain.errors import ConflictError, CxrevalError, DatabaseError, NotFoundError
 from cxreval.web.access import identify
 from cxreval.web.rendering import Page, link, redirect
 

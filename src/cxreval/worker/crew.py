@@ -4,7 +4,7 @@ import logging
 import socket
 from dataclasses import dataclass, field
 
-from cxreval.domain.errors import CxrevalError, UsageError
+from cxreval.domain.errors import CxrevalError, DatabaseError, UsageError
 from cxreval.domain.runs import Run, Scoring
 from cxreval.models.model import Model
 from cxreval.runner import queueing
@@ -12,7 +12,6 @@ from cxreval.runner.budget import BudgetReachedError
 from cxreval.runner.clerk import Clerk
 from cxreval.runner.journal import Journal
 from cxreval.runner.scoring import Rules
-from cxreval.store.database import DatabaseError
 from cxreval.worker.consuming import Connector
 from cxreval.workspace import Workspace, rules, run_plans
 

@@ -4,7 +4,7 @@ import asyncio
 from collections.abc import AsyncIterator
 from contextlib import asynccontextmanager, suppress
 
-from cxreval.domain.errors import UsageError
+from cxreval.domain.errors import DatabaseError, UsageError
 from cxreval.domain.runs import Run
 from cxreval.models.model import Model
 from cxreval.models.prompts import Prompt
@@ -14,7 +14,6 @@ from cxreval.runner.budget import Allowance, SharedBudget
 from cxreval.runner.pacing import SharedLimiter
 from cxreval.store import items, jobs, queue, runs, scorings, versions
 from cxreval.store.calls import Settled
-from cxreval.store.database import DatabaseError
 from cxreval.store.items import Item
 from cxreval.store.queue import Ticket
 from cxreval.store.versions import VersionKind

@@ -3,12 +3,11 @@
 import asyncio
 from contextlib import suppress
 
-from cxreval.domain.errors import CxrevalError
+from cxreval.domain.errors import CxrevalError, DatabaseError
 from cxreval.runner import queueing
 from cxreval.runner.asking import HaltedError
 from cxreval.runner.session import score_and_show
 from cxreval.store import jobs, queue, runs, scorings
-from cxreval.store.database import DatabaseError
 from cxreval.store.queue import Ticket
 from cxreval.worker.consuming import consume
 from cxreval.worker.crew import LOG, Crew

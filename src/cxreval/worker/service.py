@@ -11,12 +11,12 @@ from contextlib import closing, suppress
 
 import sqlalchemy as sa
 
+from cxreval.domain.errors import DatabaseError
 from cxreval.domain.runs import RunState
 from cxreval.runner import queueing
 from cxreval.runner.clerk import Clerk
 from cxreval.runner.journal import Journal
 from cxreval.store import queue
-from cxreval.store.database import DatabaseError
 from cxreval.store.queue import Stage, Ticket
 from cxreval.store.sealing import Sealer
 from cxreval.worker.consuming import HEARTBEAT_S, POLL_S, Connector

@@ -15,7 +15,7 @@ from cxreval.domain.errors import NotFoundError, UsageError
 from cxreval.domain.keys import WorkspaceKey
 from cxreval.store import accounts as stored
 from cxreval.store import throttle
-from cxreval.store.database import take_turns
+from cxreval.store.sql import take_turns
 from cxreval.store.tables import now
 from cxreval.workspace import passwords
 from cxreval.workspace.home import Home

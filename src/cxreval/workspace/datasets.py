@@ -10,7 +10,7 @@ from cxreval.domain.cases import Case, DatasetVersion, Origin
 from cxreval.domain.errors import NotFoundError, UsageError
 from cxreval.domain.progress import Progress, no_progress
 from cxreval.store import datasets as stored
-from cxreval.store.database import take_turns
+from cxreval.store.sql import take_turns
 from cxreval.workspace.home import Home
 
 if TYPE_CHECKING:

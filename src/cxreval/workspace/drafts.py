@@ -8,7 +8,7 @@ from cxreval.domain.cases import Case, DatasetVersion, GoldStatus
 from cxreval.domain.errors import ConflictError, UsageError
 from cxreval.domain.references import Reference
 from cxreval.store import datasets, reviews
-from cxreval.store.database import take_turns
+from cxreval.store.sql import take_turns
 from cxreval.workspace import revising
 from cxreval.workspace.home import Home
 

@@ -12,7 +12,7 @@ from cxreval.domain.errors import UsageError
 from cxreval.domain.progress import Progress, no_progress
 from cxreval.extraction import Extractor
 from cxreval.store import datasets as stored
-from cxreval.store.database import take_turns
+from cxreval.store.sql import take_turns
 from cxreval.workspace import revising
 from cxreval.workspace.datasets import Datasets
 from cxreval.workspace.home import Home

@@ -4,10 +4,10 @@ from collections import Counter, defaultdict
 
 from msgspec import Struct
 
+from cxreval.domain.errors import DatabaseError
 from cxreval.domain.runs import RunState
 from cxreval.runner import turns
 from cxreval.store import activity, properties, queue, runs, throttle
-from cxreval.store.database import DatabaseError
 from cxreval.store.tables import now
 from cxreval.workspace.home import Home
 

@@ -7,13 +7,14 @@ from contextlib import closing, contextmanager, suppress
 from cxreval.datasets.pictures import unneeded_receipts
 from cxreval.domain.audit import AuditFilter
 from cxreval.domain.cases import Case, patient_pseudonym, replacement_id
-from cxreval.domain.errors import InputError, NotFoundError, UsageError
+from cxreval.domain.errors import DatabaseError, InputError, NotFoundError, UsageError
 from cxreval.runner import turns
 from cxreval.scoring.reports import texts_of
 from cxreval.store import audit, compacting, datasets, readings, runs
-from cxreval.store.database import CASES_LOCK, SQLITE_FILE, Database, DatabaseError, take_turns
+from cxreval.store.database import CASES_LOCK, SQLITE_FILE, Database
 from cxreval.store.erasure import Traces
 from cxreval.store.sealing import Sealer
+from cxreval.store.sql import take_turns
 from cxreval.workspace.audit import Audit
 from cxreval.workspace.holdings import Holdings, Survey
 from cxreval.workspace.home import Home

@@ -12,7 +12,7 @@ from cxreval.domain.regression import KIND, regression_name
 from cxreval.domain.reviews import Reason
 from cxreval.improve.queue import Status
 from cxreval.store import datasets, regression_sets
-from cxreval.store.database import take_turns
+from cxreval.store.sql import take_turns
 from cxreval.workspace import trials
 
 if TYPE_CHECKING:

@@ -19,7 +19,7 @@ from cxreval.improve import corrections, queue, rulings
 from cxreval.improve.queue import Entry, QueuePage, Status
 from cxreval.improve.rulings import Correction, Decision
 from cxreval.store import answers, datasets, reviews, runs, scorings, versions
-from cxreval.store.database import take_turns
+from cxreval.store.sql import take_turns
 from cxreval.store.tables import now
 from cxreval.workspace import revising
 

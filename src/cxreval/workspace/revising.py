@@ -10,7 +10,7 @@ from cxreval.domain.references import Reference
 from cxreval.domain.regression import guarded_name
 from cxreval.improve import corrections
 from cxreval.store import datasets, regression_sets
-from cxreval.store.database import take_turns
+from cxreval.store.sql import take_turns
 from cxreval.workspace.datasets import Datasets
 from cxreval.workspace.home import Home
 from cxreval.workspace.texts import configured_scorer

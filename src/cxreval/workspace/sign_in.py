@@ -5,9 +5,10 @@ from contextlib import suppress
 from datetime import datetime, timedelta
 
 from cxreval.domain.accounts import Caller, SignInError
+from cxreval.domain.errors import DatabaseError
 from cxreval.store import accounts as stored
 from cxreval.store import throttle
-from cxreval.store.database import DatabaseError, take_turns
+from cxreval.store.sql import take_turns
 from cxreval.store.tables import now
 from cxreval.workspace import passwords
 from cxreval.workspace.accounts import Accounts, account_name, secret_hash
