@@ -15,8 +15,19 @@ from cxreval.domain.progress import Progress
 if TYPE_CHECKING:
     from rich.console import Console
 
+
+def as_typed(text: str | None) -> str | None:
+    """Under an ASCII locale, Python hands over each byte of a Chinese argument as a surrogate."""
+    try:
+        return text and text.encode("utf-8", "surrogateescape").decode("utf-8")
+    except UnicodeError:
+        raise typer.BadParameter("not UTF-8. Set the terminal to UTF-8, or use --input.") from None
+
+
 JsonOption = Annotated[bool, typer.Option("--json", help="Print one JSON object a line.")]
-TextArgument = Annotated[str | None, typer.Argument(help="A report, in Chinese or English.")]
+TextArgument = Annotated[
+    str | None, typer.Argument(callback=as_typed, help="A report, in Chinese or English.")
+]
 TextsOption = Annotated[
     Path | None, typer.Option("--input", help="Rows with id and text, or - for standard input.")
 ]

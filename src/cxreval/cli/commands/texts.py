@@ -5,7 +5,15 @@ from typing import TYPE_CHECKING, Annotated
 
 import typer
 
-from cxreval.cli.output import JsonOption, TextArgument, TextsOption, console, emit, printable
+from cxreval.cli.output import (
+    JsonOption,
+    TextArgument,
+    TextsOption,
+    as_typed,
+    console,
+    emit,
+    printable,
+)
 from cxreval.domain.errors import InputError, UsageError
 
 if TYPE_CHECKING:
@@ -45,17 +53,25 @@ def extract(
 
 @app.command()
 def score(
-    reference: Annotated[str | None, typer.Argument(help="A report, or a gold object.")] = None,
-    candidate: Annotated[str | None, typer.Argument(help="The report to score.")] = None,
+    reference: Annotated[
+        str | None, typer.Argument(callback=as_typed, help="A report, or a gold object.")
+    ] = None,
+    candidate: Annotated[
+        str | None, typer.Argument(callback=as_typed, help="The report to score.")
+    ] = None,
     source: Annotated[
         Path | None,
         typer.Option(
             "--input", help="Rows with id, reference and candidate, or - for standard input."
         ),
     ] = None,
-    age: Annotated[str | None, typer.Option(help="Such as 61, 072Y or 3月.")] = None,
-    sex: Annotated[str | None, typer.Option(help="F or M.")] = None,
-    indication: Annotated[str, typer.Option(help="Why the film was taken.")] = "",
+    age: Annotated[
+        str | None, typer.Option(callback=as_typed, help="Such as 61, 072Y or 3月.")
+    ] = None,
+    sex: Annotated[str | None, typer.Option(callback=as_typed, help="F or M.")] = None,
+    indication: Annotated[
+        str, typer.Option(callback=as_typed, help="Why the film was taken.")
+    ] = "",
     rubric: Annotated[str | None, typer.Option(help="clinical, classic or a TOML file.")] = None,
     reader: ReaderOption = None,
     as_json: JsonOption = False,
