@@ -22,9 +22,10 @@ def statements(sentences: list[Sentence], tokens: list[Token]) -> Iterator[State
     label: list[Token] = []
     columns: list[Term | None] = []
     label_start = done = 0
+    starts = list(map(START, tokens))
     for number, sentence in enumerate(sentences):
-        first = bisect_left(tokens, sentence.start, done, key=START)
-        done = bisect_left(tokens, sentence.end, first, key=START)
+        first = bisect_left(starts, sentence.start, done)
+        done = bisect_left(starts, sentence.end, first)
         own = tokens[first:done]
         if sentence.is_label and any(s.under_label for s in sentences[number + 1 : number + 2]):
             label, label_start = [*own, (_COLON, sentence.end, sentence.end)], sentence.start

@@ -40,6 +40,7 @@ _RANK = (
 )
 """Where a heading has words of two sections, the earlier one wins."""
 _LASTING = (Section.FINDINGS, Section.CONCLUSION)
+_PREAMBLE = Section.PREAMBLE
 _SILENT = (Section.PREAMBLE, Section.ADVICE)
 
 
@@ -110,19 +111,21 @@ class Layout:
     def _line(self, start: int, end: int) -> None:
         text, section = self._text, self._block
         for match in _BOUNDARY.finditer(text, start, end):
-            mark, after = match[0], match.end()
+            stop, after = match.span()
+            mark = text[stop]
             if mark == ":" or mark == GAP_MARK:
-                start, section = self._inline_heading(start, match.start(), section, mark)
+                start, section = self._inline_heading(start, stop, section, mark)
                 continue
-            answer = self._answer(after, end) if mark[0] == "?" else None
-            if answer == [DENY]:
-                continue
-            doubted = mark[0] == "?" and answer != [VERB]
-            self._add(start, after if doubted else match.start(), section)
+            if mark == "?":
+                if (answer := self._answer(after, end)) == [DENY]:
+                    continue
+                stop = stop if answer == [VERB] else after
+            self._add(start, stop, section)
             start = after
-            if section is Section.PREAMBLE and mark != ";" and self._runs_on(start, end):
+            if section is _PREAMBLE and mark != ";" and self._runs_on(start, end):
                 section = self._lasting
-        self._add(start, end, section)
+        if start < end:
+            self._add(start, end, section)
 
     def _answer(self, start: int, end: int) -> list[int]:
         """The roles of the words after a question, as in "Pneumothorax? No."."""
@@ -147,7 +150,8 @@ class Layout:
             return start, now
         if section is now and end - len(label) > start:
             return start, now
-        self._add(start, end - len(label), now)
+        if end - len(label) > start:
+            self._add(start, end - len(label), now)
         if section is Section.FINDINGS:
             self._drop_header(end - len(label))
         if section in _LASTING:

@@ -20,9 +20,9 @@ _DEVICE, _MIDLINE, _RESOLVED = System.DEVICE, Laterality.MIDLINE, Change.RESOLVE
 def facts_of(mention: Mention, span: Span, lexicon: Lexicon) -> list[Fact]:
     named, traits = mention.concept, mention.traits
     if traits is NO_TRAITS and not named.includes:
+        key, category, assertion = named.id, named.category, mention.assertion
         number, concluded = mention.sentence, mention.in_conclusion
-        bare = named.id, named.category, mention.assertion, span
-        return [Fact(*bare, sentence=number, in_conclusion=concluded)]
+        return [Fact(key, category, assertion, span, sentence=number, in_conclusion=concluded)]
     concepts = _concepts(named, traits, lexicon)
     descriptors = traits.descriptors and tuple(dict.fromkeys(traits.descriptors))
     if named.system is _DEVICE:
