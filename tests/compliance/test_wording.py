@@ -23,6 +23,7 @@ RULES_ALONE = Checker(None)
         ("心影不大，結節肯定是腺癌。", "certain_diagnosis", "肯定是腺癌"),
         ("气胸可以肯定，但肿块绝对是良性的。", "certain_diagnosis", "绝对是良性"),
         ("This film rules out embolism.", "ruled_out", "rules out embolism"),
+        ("Embolism is thus excluded.", "ruled_out", "Embolism is thus excluded"),
         ("左肺肿块，诊断为鳞癌。", "stated_histology", "诊断为鳞癌"),
         ("我保证能好。", "guarantee", "保证"),
         ("Bibasal scarring in this moron.", "insult", "moron"),
