@@ -131,7 +131,7 @@ def _create_run(connection: sa.Connection, request: Request, moment: datetime, f
             f"Test set {request.dataset.label} has no images to show to {model.name}. "
             "Import it with its images, or use a recorded model."
         )
-    items.note_written(connection, position)
+    items.note_added(connection, position)
     return run
 
 

@@ -19,7 +19,7 @@ from cxreval.runner.marking import Job, Marker, reply_text, report_text
 from cxreval.runner.reader import LlmReader
 from cxreval.runner.stores import Stores
 from cxreval.scoring import Readings, Scorer
-from cxreval.store import items, scorings, versions
+from cxreval.store import scorings, versions
 from cxreval.store.items import PAGE
 from cxreval.store.marks import Marks, Unscored
 from cxreval.store.versions import VersionKind
@@ -99,8 +99,6 @@ class ScoringStage:
                 total = scorings.count_unscored(connection, self._scoring)
             if total:
                 self._put_on_record(total)
-                with self._database.write() as connection:
-                    items.note_written(connection, total)
             label = f"{self._run.model}: scoring"
             with closing(self._marked(total)) as marked:
                 while page := list(islice(marked, PAGE)):

@@ -15,8 +15,14 @@ from cxreval.store.tables.runs import items, replies
 
 PAGE = 500
 
-_UNASKED = items.c.outcome.is_(None)
-_UNANSWERED = _UNASKED | (items.c.outcome == Outcome.ERROR.value)
+OUTCOME_OR_BLANK = sa.func.coalesce(items.c.outcome, "")
+"""To be compared with `!=` or `NOT IN`, which PostgreSQL then expects most rows to pass.
+
+Its statistics of the column itself are always stale, and a plan made for no rows is quadratic.
+"""
+
+_UNASKED = OUTCOME_OR_BLANK.not_in([kind.value for kind in Outcome])
+_UNANSWERED = OUTCOME_OR_BLANK.not_in([kind.value for kind in Outcome if kind is not Outcome.ERROR])
 _decode_case = msgspec.json.Decoder(Case).decode
 
 
@@ -46,9 +52,9 @@ def add(connection: sa.Connection, page: Sequence[Item]) -> None:
     insert_tuples(connection, items, [(*row, None, None) for row in rows])
 
 
-def note_written(connection: sa.Connection, count: int) -> None:
-    """Once a run's items are all planned, or all asked."""
-    note_growth(connection, count, items, replies)
+def note_added(connection: sa.Connection, count: int) -> None:
+    """Once a run's last page is added."""
+    note_growth(connection, count, items)
 
 
 def newest_replies(connection: sa.Connection, questions: Collection[str]) -> dict[str, KnownReply]:

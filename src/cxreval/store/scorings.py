@@ -9,7 +9,7 @@ import sqlalchemy as sa
 from cxreval.domain.flags import Flag, FlagKind
 from cxreval.domain.replies import Outcome
 from cxreval.domain.runs import Scoring
-from cxreval.store.items import PAGE, with_cases
+from cxreval.store.items import OUTCOME_OR_BLANK, PAGE, with_cases
 from cxreval.store.marks import Marks, Unscored, Values
 from cxreval.store.sql import insert_or_ignore, insert_tuples, note_growth
 from cxreval.store.tables import now
@@ -73,8 +73,7 @@ def _unscored(query: sa.Select[*tuple[Any, ...]], scoring: Scoring) -> sa.Select
         scores.c.scoring_id == scoring.id, scores.c.position == items.c.position
     )
     asked = with_cases(query, scoring.run_id, scoring.dataset_id)
-    differs = items.c.outcome.is_distinct_from(scored.scalar_subquery())
-    return asked.where(items.c.outcome.is_not(None), differs)
+    return asked.where(sa.func.coalesce(scored.scalar_subquery(), "") != OUTCOME_OR_BLANK)
 
 
 def save(
