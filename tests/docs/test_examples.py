@@ -23,7 +23,7 @@ def runs(block):
     return block.language in ("console", "python") and not (block.excuse or block.file)
 
 
-@pytest.fixture(scope="module")
+@pytest.fixture(scope="session")
 def original(tmp_path_factory):
     root = tmp_path_factory.mktemp("sample")
     with ModelServer(answer=sample.REPORTS[0]) as server, pytest.MonkeyPatch.context() as patch:
