@@ -1,6 +1,8 @@
 # Each target makes the environment that it needs. On Windows, see the README.
 PYTHON ?= python$(shell cat .python-version)
 BIN := .venv/bin
+# Many tests start the command, which would otherwise compile its imports each time.
+unexport PYTHONDONTWRITEBYTECODE
 
 .PHONY: demo test lint dev bench
 
