@@ -44,7 +44,7 @@ services:
   server:
     <<: *cxreval
     command: [serve, --host=0.0.0.0, --port=8470, "--allow-host=${SERVER_NAME:-localhost}"]
-    # It speaks plain HTTP, so others should reach it through a proxy that adds TLS.
+    # It speaks plain HTTP, so others need a proxy that adds TLS, or --certificate.
     ports:
       - ${LISTEN:-127.0.0.1}:8470:8470
     healthcheck:

@@ -38,13 +38,13 @@ def test_processes_that_start_together_share_one_schema_key_and_trail(each_datab
     assert Audit(home).verify().intact
 
 
-def test_a_current_database_opens_without_alembic(home):
+def test_a_current_database_opens_without_alembic(each_database, home):
     home.audit("start")
     process = python("home.database; import sys; print('alembic' in sys.modules)", home)
     assert process.communicate()[0] == "False\n"
 
 
-def test_a_newer_schema_is_refused(home):
+def test_a_newer_schema_is_refused(each_database, home):
     with home.database.write() as connection:
         connection.execute(sa.text("UPDATE alembic_version SET version_num = 'future'"))
     with pytest.raises(UsageError, match="does not know"):
