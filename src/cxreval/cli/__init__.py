@@ -1,5 +1,7 @@
 """The `cxreval` command."""
 
+import atexit
+import gc
 import importlib
 import io
 import pkgutil
@@ -46,6 +48,9 @@ def build_app() -> typer.Typer:
 
 
 def main() -> None:
+    # Collecting the libraries' long-lived objects, often and again at exit, took a tenth of a run.
+    gc.set_threshold(50_000)
+    atexit.register(gc.freeze)
     for stream in (sys.stdout, sys.stderr):
         if isinstance(stream, io.TextIOWrapper):
             stream.reconfigure(encoding="utf-8", errors="replace")
