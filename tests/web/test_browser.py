@@ -108,7 +108,7 @@ def test_markup_stays_text_even_without_the_content_policy(browser, ward_server)
         f"/case?{urlencode(odd | {'case': ODD_CASE})}": SCRIPT,
         f"/cases?{urlencode(odd | {'search': SCRIPT})}": SCRIPT,
         f"/cases?{urlencode(odd | {'facet': 'tag', 'value': SCRIPT})}": SCRIPT,
-        "/weaknesses?facet=tag": SCRIPT,
+        "/weaknesses?facet=tag&measure=total": SCRIPT,
         f"/run?{urlencode(odd)}": ODD_MODEL,
         **dict.fromkeys(("/compare", "/runs", "/runs/new", "/trends"), ODD_MODEL),
     }
