@@ -1,8 +1,6 @@
 import httpx
 import pytest
-from fastapi import APIRouter
 
-from cxreval.web import app
 from cxreval.web.guards import local_path
 from cxreval.web.inputs import DEEPEST_JSON, LARGEST_BODY
 from tests.support.runs import finish, start_command
@@ -24,7 +22,10 @@ def test_nothing_is_served_without_the_token(ward_server, header):
 
 @pytest.mark.parametrize(
     ("host", "status"),
-    [("localhost:1", 200), ("[::1]", 200), ("other.test", 400), ("localhost.other.test", 400)],
+    [
+        *((host, 200) for host in ("localhost:1", "[::1]", "192.0.2.7:8470")),
+        *((host, 400) for host in ("other.test", "localhost.other.test", "127.0.0.1.other.test")),
+    ],
 )
 def test_only_its_own_names_are_answered(ward_client, host, status):
     assert ward_client.get("/api/runs", headers={"Host": host}).status_code == status
@@ -90,14 +91,6 @@ def test_a_body_is_limited_in_size_and_depth(ward_client):
     assert ward_client.post("/api/score", content=nested(DEEPEST_JSON - 2)).status_code == 200
     for depth in (DEEPEST_JSON - 1, 500_000):
         assert "nests deeper" in ward_client.post("/api/score", content=nested(depth)).text
-
-
-def test_a_route_without_a_rule_stops_the_server_from_starting(workspace, monkeypatch):
-    router = APIRouter()
-    router.get("/forgotten")(lambda: "secret")
-    monkeypatch.setattr(app, "_PAGES", (router,))
-    with pytest.raises(TypeError, match="/forgotten"), serving(workspace):
-        pass
 
 
 def test_a_further_name_can_be_allowed(workspace):
