@@ -89,7 +89,8 @@ class Cleaned:
         return first, max(first + 1, end + shifts[bisect_right(starts, end - 1) - 1])
 
     def _replace(self, text: str) -> None:
-        pieces, done, length = [], 0, 0
+        pieces: list[str] = []
+        done = length = 0
         starts, shifts = [0], [0]
         for match in (_STRUCTURED if '":' in text else _PROSE).finditer(text):
             start, end = match.span()
@@ -134,7 +135,8 @@ def _without_reasoning(text: str) -> str:
 
 
 def _blanked(text: str, spans: Iterator[Span]) -> str:
-    pieces, done = [], 0
+    pieces: list[str] = []
+    done = 0
     for start, end in spans:
         pieces += (text[done:start], " " * (end - start))
         done = end

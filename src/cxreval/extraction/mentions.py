@@ -73,7 +73,7 @@ def changed(phrase: Phrase, traits: Traits, lexicon: Lexicon) -> list[Named]:
 
 def subjects(phrases: list[Phrase], index: int) -> list[Phrase]:
     """The phrases just before this one that only name a structure: "heart, hila and ..."."""
-    listed = []
+    listed: list[Phrase] = []
     while index and phrases[index].joint & (LISTED | r.COMMA | r.COLON) and len(listed) < 12:
         index -= 1
         mask = phrases[index].mask

@@ -93,9 +93,12 @@ class CertaintyRules(_Part, frozen=True):
     credit: dict[Assertion, dict[Assertion, Share]]
 
     def __post_init__(self) -> None:
-        if any(
-            set(table) != _STATED for table in (self.weight, self.credit, *self.credit.values())
-        ):
+        keys = [
+            self.weight.keys(),
+            self.credit.keys(),
+            *(row.keys() for row in self.credit.values()),
+        ]
+        if any(given != _STATED for given in keys):
             raise ValueError("Certainty is present, probable or possible")
 
 
