@@ -4,6 +4,7 @@ import argparse
 import json
 import sys
 import tempfile
+from importlib.util import find_spec
 
 from benchmarks import calling_peers
 from benchmarks.quick_server import QuickServer
@@ -43,7 +44,11 @@ def main():
     parser.add_argument("--large", type=int, default=10_000, help="cases, for cxreval alone")
     parser.add_argument("--rounds", type=int, default=3)
     parser.add_argument("--latency", type=float, default=0.05, help="the server's, in seconds")
-    parser.add_argument("--inspect-python", help="a Python that has inspect-ai and openai")
+    parser.add_argument(
+        "--inspect-python",
+        default=find_spec("inspect_ai") and sys.executable,
+        help="a Python that has inspect-ai and openai; by default this one, if it does",
+    )
     options = parser.parse_args()
     print(HEADING)
     with QuickServer(options.latency) as server:
