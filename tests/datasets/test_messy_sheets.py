@@ -26,7 +26,7 @@ from tests.support.sources import HEADERS, imported, report_row, write_export, w
             ]
         ],
         [["检查号码", "病人姓名", "病人性别", "年龄(岁)", "描述", "小结"]],
-        [["ACC_NBR", "PAT_NAME", "Pt Sex", "Pt. Age", "Rad findings", "Opinion"]],
+        [["AccNum", "PAT_NAME", "PTSEX", "Pt. Age", "Rad findings", "Opinion"]],
         [["Acc #", "Pt Name", "Gender", "Age at Exam", "Findings Text", "Impression Text"]],
         [
             ["检查号", "患者信息", "", "", "检查所见", "诊断意见"],

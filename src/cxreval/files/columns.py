@@ -19,7 +19,10 @@ _SPELLINGS = {
     "病人": "患者",
     "号码": "号",
 }
-_SPELLING = re.compile(r"(?<![a-z])(?:pt|pat|num|nbr|rpt|desc)(?![a-z])|病人|号码")
+_SPELLING = re.compile(
+    r"(?<![a-z])(?:pt|pat|rpt)(?=[^a-z]|name|id|age|sex|status|text)|"
+    r"(?:num|nbr|desc)(?![a-z])|病人|号码"
+)
 # Text that starts with "-" or "=" is taken for a formula, and saved as one of these.
 EXCEL_ERRORS = frozenset(("#NAME?", "#REF!", "#VALUE!", "#DIV/0!", "#NUM!", "#NULL!"))
 _NOISE = re.compile(r"[\W_]+")

@@ -33,6 +33,7 @@ _SQUARE = 1.3
 _FARTHEST_END = 6
 """In line heights."""
 _SURE = 0.85
+_SURE_OF_SHAPES = 0.95
 _HAN = re.compile(r"[\u4e00-\u9fff]")
 _PLAIN_HAN = (
     "一二三十丨人入八口〇丁厂乙了工土士上下大小山川千个中日曰目田回品白米木又力七九卜心立卧"
@@ -73,7 +74,9 @@ def _text_on(grey: Grey) -> list[Bounds]:
     markers: list[Line] = []
     others: dict[Line, Words] = {}
     for line in _candidates(grey):
-        if any(_repeats(line, known) for known in (*text, *markers)):
+        # A large marker's box can hold a whole line of smaller print.
+        alike = (marker for marker in markers if line.height > marker.height / 2)
+        if any(_repeats(line, known) for known in (*text, *alike)):
             continue
         words = _read(line, grey)
         if _is_marker(line, words, grey):
@@ -228,7 +231,7 @@ def _is_text(line: Line, words: Words, grey: Grey) -> bool:
     letters = _NOT_A_LETTER.sub("", text)
     if 0.12 < line.x / grey.shape[1] < 0.88 and 0.12 < line.y / grey.shape[0] < 0.85:
         if _SHAPES.fullmatch(letters):
-            return len(letters) >= 3 and words.confidence > 0.95
+            return len(letters) >= 3 and words.confidence > _SURE_OF_SHAPES
         intricate = len(letters) > 3 or len(_HAN.findall(letters)) > 1
         return len(letters) >= 2 and words.confidence > (
             0.55 if intricate and line.score > 0.75 else 0.8
@@ -252,7 +255,9 @@ def _read(line: Line, grey: Grey) -> Words:
     for tried, turn in enumerate(turns):
         words = recognise(np.ascontiguousarray(turn))
         best = max(best, words, key=lambda w: w.confidence * min(len(w.text), 2))
-        if best.confidence > _SURE and (len(best.text) > 1 or best.text in "LR"):
+        # Upside down, a number still reads as digits, but as those that a row of clips gives.
+        sure = _SURE_OF_SHAPES if _SHAPES.fullmatch(best.text) else _SURE
+        if best.confidence > sure and (len(best.text) > 1 or best.text in "LR"):
             break
         # Mirrored or stacked print gives some letters, if wrong ones, one way up or the other.
         if tried and len(best.text) < 2 and line.length < 2.5 * line.height:

@@ -145,10 +145,8 @@ class _Chest:
                 end = start + self.rng.uniform(0.04, 0.08) * np.array(
                     [np.cos(angle), np.sin(angle)]
                 )
-                line, thickness = (
-                    self.on_film([*map(tuple, (start, end))], direction),
-                    width * self.size,
-                )
+                line = self.on_film([(start[0], start[1]), (end[0], end[1])], direction)
+                thickness = width * self.size
                 shade = min(255, round(70 + 17_000 * width))
                 cv2.polylines(
                     canvas, [line], False, shade, max(round(thickness), 1), cv2.LINE_AA, 4

@@ -129,7 +129,7 @@ def _decode_stream(frame: bytes, dataset: Dataset, name: str, enough: int) -> Pi
     elif stream.samples == 1:
         pixels = imagecodecs.jpeg8_decode(frame)
     elif stream.marker == 0xC0 and frame[6:10] == b"JFIF":
-        return imagecodecs.jpeg8_decode(frame)
+        return np.asarray(imagecodecs.jpeg8_decode(frame))
     else:
         pixels = imagecodecs.jpeg8_decode(frame, colorspace="RGB", outcolorspace="RGB")
     return pixels if pixels.ndim == 2 else _as_rgb(pixels, dataset)

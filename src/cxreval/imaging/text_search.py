@@ -157,7 +157,7 @@ def _busy_places(reduced: Grey, shape: tuple[int, ...]) -> Iterator[tuple[int, i
     cell = _CELL * max(shape) / max(reduced.shape)
     clusters = (
         np.argwhere(labels[y : y + height, x : x + width] == label) + np.array([y, x])
-        for label in np.flatnonzero(np.bincount(labels[sure]) >= 4)
+        for label in np.flatnonzero(np.bincount(labels[sure].astype(np.intp)) >= 4)
         for x, y, width, height, _ in [stats[label]]
     )
     for y, x, height, width in (block for cluster in clusters for block in _blocks(cluster)):
