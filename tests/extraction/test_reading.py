@@ -100,6 +100,14 @@ What is abnormal:⏎- Left pneumothorax => pneumothorax left
 What is a pneumothorax:⏎Air in the pleural space => nothing
 Evaluation for pneumothorax is limited, but there is a left effusion. => effusion left
 A man with a history of COPD has a left effusion. => effusion left
+Is there an effusion?⏎Answer: no. => nothing
+Is there an effusion?⏎Yes, there is. => effusion
+Pneumothorax? Not seen. => nothing
+是气胸吗？这要看CT。 => nothing
+右下肺炎？未见积液。 => ??pneumonia right
+🍼 **没有出现的情况**⏎肺不张、胸水。 => nothing
+## Glossary⏎Effusion: fluid around the lung. => nothing
+Right shoulder. Healing scapular fracture. => scapular_fracture right
 Pneumonia typically causes fever. => nothing
 """
 

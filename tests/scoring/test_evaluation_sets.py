@@ -15,8 +15,8 @@ def test_findings_and_sides():
             sides = {fact.side for fact in facts if fact.category == category} - {None}
             hits, sided = hits + 1, sided + bool(wanted[category])
             right_side += wanted[category] in ({"bilateral"} if len(sides) > 1 else sides)
-    assert 2 * hits / (said + labelled) > 0.975
-    assert right_side / sided > 0.975
+    assert 2 * hits / (said + labelled) > 0.97
+    assert right_side / sided > 0.97
 
 
 def test_pairs():

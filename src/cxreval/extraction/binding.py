@@ -29,6 +29,7 @@ _VERDICTS = r.NORMAL | r.FINDING | r.STATE
 _ONLY_A_NAME = PLACE | QUALITY | _VERDICTS
 _SHAPE = r.THING | r.DESCRIPTOR
 """对称的片状影 is a shadow, although 对称 alone is normal."""
+_SAYING = STATEMENT | r.VERB | r.DENY | r.CHANGE | r.TECHNIQUE
 _LIMITS = r.SIDE | r.OTHERWISE
 _DEVICE = System.DEVICE
 _START = attrgetter("start")
@@ -53,13 +54,18 @@ class Binder:
         """Of the last finding that had one."""
         self._topic: Side | None = None
         """The side of an earlier clause of this sentence, whose finding could not be read."""
-        self._chinese = self._has_device = False
+        self._chinese = self._has_device = self._is_caption = False
 
     def read(
         self, phrases: list[Phrase], roles: int, chinese: bool, number: int, concluding: bool
     ) -> None:
         """`roles` has every role in the sentence."""
-        self._chinese, self._same_sentence, self._topic = chinese, False, None
+        self._chinese, self._same_sentence = chinese, False
+        # A sentence that is only a place, such as "Right shoulder.", heads the next one.
+        self._topic, self._is_caption = (
+            self._topic if self._is_caption else None,
+            not roles & _SAYING,
+        )
         first = len(self.mentions)
         for index, phrase in enumerate(phrases):
             mask = phrase.mask

@@ -25,7 +25,7 @@ _MARKS = r'*`"【】<\\|_\t\r\v\f\u2028\u2029\u200b-\u200d\ufeff\ufe0f\x00\x1e\x
 _ANY_MARK = re.compile(f"[{_MARKS}]")
 _ANY_WRAP = re.compile(r"\n(?:[ a-z\d]|[A-Z]{2,4}[ .,])")
 _MARKUP = rf"""
-    (?P<bold>^[ ]{{0,3}}(?:\*\*|【)(?=[^*【】\n]{{1,60}}(?:\*\*|】)[ :]{{0,3}}\r?$))
+    (?P<bold>^[ ]{{0,3}}(?:[■-◿☀-⛿\U0001f300-\U0001faff]\ufe0f?[ ]?)?(?:\*\*|【)(?=[^*【】\n]{{1,60}}(?:\*\*|】)[ :]{{0,3}}\r?$))
   | (?P<colon>】:?)
   | (?P<newline>\r\n?|<br[ ]?/?>|</(?:p|li|tr|h\d)>|\\n|[\v\f\u2028\u2029]|_x000d_)
   | (?P<gap>(?<=[{HAN}])[ \t]+(?=[{HAN}]))
@@ -41,7 +41,7 @@ _JSON = r"""
   | (?P<closing>\s{0,80}\}|(?<!\d)\s{0,80}\])
   |
 """
-_PROSE = re.compile(rf"(?=[{_MARKS}]|[ ](?![a-z]))(?:{_MARKUP})", re.VERBOSE | re.MULTILINE)
+_PROSE = re.compile(rf"(?=[{_MARKS}]|[ ](?![a-z])|^[^\w])(?:{_MARKUP})", re.VERBOSE | re.MULTILINE)
 _STRUCTURED = re.compile(_JSON + _MARKUP, re.VERBOSE | re.MULTILINE)
 _REPLACEMENTS = {
     "bold": BOLD_LINE,

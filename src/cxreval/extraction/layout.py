@@ -9,7 +9,7 @@ from cxreval.extraction.cleaning import HAN
 from cxreval.lexicon import Lexicon
 from cxreval.lexicon.compiled import GAP_MARK, STOP_MARK
 from cxreval.lexicon.entries import Section
-from cxreval.lexicon.roles import COMMA, DENY, FINDING, NORMAL, SIDE, VERB
+from cxreval.lexicon.roles import DENY, FINDING, NORMAL, SIDE, VERB
 
 _SECTION = attrgetter("section")
 _MAX_LABEL = 60
@@ -28,6 +28,8 @@ _BOUNDARY = re.compile(
     re.VERBOSE,
 )
 _BULLET = re.compile(r" *(?:[-+•·>]|\(?\d{1,2}[.)、](?!\d)|[①-⑳])")
+_REPLY = re.compile(rf"\W*(?:(?:a|answer|答):)?([a-z {HAN}]{{1,16}})(?:[,.;。!\n]|$)")
+_PICTOGRAM = re.compile(r"[■-◿☀-⛿\U0001f300-\U0001faff]")
 _FULL_STOP = re.compile(rf"[.。:{STOP_MARK}]")
 _LETTER = re.compile(rf"[a-z{HAN}]")
 _RANK = (
@@ -82,7 +84,8 @@ class Layout:
         marked = level < _LOWEST_LEVEL or line.rstrip().endswith(":")
         if ":" in label or STOP_MARK in label or "。" in label or label.endswith("."):
             return False
-        section = self._section(label.partition(" (")[0], share=0.0 if marked else 0.6)
+        share = 0.0 if marked else _SHARE_TO_SILENCE if _PICTOGRAM.match(label) else 0.6
+        section = self._section(label.partition(" (")[0], share)
         if section is None and not marked:
             return False
         if section is not None:
@@ -117,9 +120,11 @@ class Layout:
                 start, section = self._inline_heading(start, stop, section, mark)
                 continue
             if mark == "?":
-                if (answer := self._answer(after, end)) == [DENY]:
+                answer = self._answer(after)
+                if answer == DENY and after < end:
                     continue
-                stop = stop if answer == [VERB] else after
+                asks = answer == DENY or self._lexicon.questions.find(text[start:stop])
+                stop = stop if answer == VERB else start if asks else after
             self._add(start, stop, section)
             start = after
             if section is _PREAMBLE and mark != ";" and self._runs_on(start, end):
@@ -127,12 +132,11 @@ class Layout:
         if start < end:
             self._add(start, end, section)
 
-    def _answer(self, start: int, end: int) -> list[int]:
-        """The roles of the words after a question, as in "Pneumothorax? No."."""
-        words = self._text[start : min(end, start + _MAX_LABEL)]
-        answer = _BOUNDARY.split(words, maxsplit=1)[0]
-        roles = [term.role for term, _, _ in self._lexicon.terms.find(answer)]
-        return roles[:1] if roles[:2] == [VERB, COMMA] else roles
+    def _answer(self, start: int) -> int | None:
+        """DENY or VERB, if a plain no or yes follows a question, on its line or the next."""
+        reply = _REPLY.match(self._text, start, start + _MAX_LABEL)
+        roles = [term.role for term, _, _ in self._lexicon.terms.find(reply[1] if reply else "")]
+        return roles[0] if roles in ([DENY], [DENY, VERB], [VERB]) else None
 
     def _runs_on(self, start: int, end: int) -> bool:
         """Whether the report itself follows a history on its line, with no heading of its own."""
@@ -195,7 +199,7 @@ class Layout:
         opens = not _LETTER.search(label, 0, words[0][1])
         if section in _LASTING and closes and share < 0.5:
             share = 0.0
-        elif section in _SILENT and not (opens or closes):
+        elif section in _SILENT and not (opens or (closes and section is Section.ADVICE)):
             share = max(share, _SHARE_TO_SILENCE)
         if sum(end - start for _, start, end in words) <= share * len(_LETTER.findall(label)):
             return None

@@ -116,6 +116,10 @@ class Lexicon:
         return frozenset(context for context, _, _ in self._contexts.find(fold(indication)))
 
     @cached_property
+    def questions(self) -> Automaton[str]:
+        return Automaton(_by_form(self.words.questions))
+
+    @cached_property
     def _contexts(self) -> Automaton[str]:
         return Automaton(_by_form(self.words.contexts))
 

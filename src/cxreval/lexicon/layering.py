@@ -50,6 +50,7 @@ class Vocabulary(Struct, frozen=True, forbid_unknown_fields=True):
     units: dict[str, Words]
     numbers: dict[int, Words]
     headings: dict[Section, Words]
+    questions: dict[str, Words]
     contexts: dict[str, Words]
     plain: dict[str, Words]
     spellings: dict[str, Words]
