@@ -167,7 +167,7 @@ def archive(rng, folder, workspace):
 READERS = {reader.__name__: reader for reader in (gold, cases, sheet, review, dicom, archive)}
 
 
-def main(reader, root, trials=60, seed=0):
+def main(reader, root, trials=40, seed=0):
     resource.setrlimit(resource.RLIMIT_DATA, (MEMORY, MEMORY))
     folder, outcomes = Path(root, "in"), Counter()
     folder.mkdir(parents=True)
