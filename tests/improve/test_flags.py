@@ -1,3 +1,5 @@
+from collections import Counter
+
 import pytest
 
 from cxreval.analysis.records import Criterion
@@ -24,7 +26,7 @@ def run(workspace):
 def overruled(workspace, run):
     with workspace.home.database.read() as connection:
         found = overrulings.of_scoring(connection, workspace.runs.scoring(run))
-    return found.added, found.dismissed
+    return tuple(Counter(kind for kind, _ in each) for each in (found.added, found.dismissed))
 
 
 def test_a_name_that_a_reviewer_flags_is_masked_wherever_it_is_shown(
@@ -52,15 +54,17 @@ def test_an_added_flag_stands_until_a_later_review_dismisses_it(each_database, w
 def test_the_gate_counts_the_flags_that_stand_after_review(workspace, run):
     def identifiers():
         (check,) = (c for c in workspace.analysis.gate(run).checks if c.criterion is Criterion.PHI)
-        return check.decision, check.value
+        listed = workspace.analysis.cases(run, check.cases).rows
+        assert len(listed) == check.value
+        return check.decision, [row.case for row in listed]
 
     decide = workspace.review.decide
     decide(run, "c3", Decision(dismissed_flags=(1,)))
-    assert identifiers() == (Outcome.FAIL, 1)
+    assert identifiers() == (Outcome.FAIL, ["c3"])
     decide(run, "c3", Decision(dismissed_flags=(1, 2), revision=1))
-    assert identifiers() == (Outcome.PASS, 0)
+    assert identifiers() == (Outcome.PASS, [])
     decide(run, "c2", Decision(added_flags=((FlagKind.PHI, NICKNAME),)))
-    assert identifiers() == (Outcome.FAIL, 1)
+    assert identifiers() == (Outcome.FAIL, ["c2"])
 
 
 def test_reviewed_flags_train_the_checker(workspace, run, cli):

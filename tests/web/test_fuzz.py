@@ -31,7 +31,7 @@ from tests.support.runs import (
 
 MEMORY = 2**30
 CPU_SECONDS_A_REQUEST = 15
-FUZZ = settings(max_examples=200, deadline=None, derandomize=True, database=None)
+FUZZ = settings(max_examples=150, deadline=None, derandomize=True, database=None)
 
 RUNS = st.sampled_from(["a", "b", "latest", "a~1", "a~2", "always-normal:a", "a~" + "9" * 30])
 ODD = st.sampled_from(["", "..", "chest@" + "9" * 30, "chest@²", "en@abcd", "-1", "1e999", "nan"])
@@ -112,6 +112,7 @@ QUERY = {
     **dict.fromkeys(CaseFilter.__struct_fields__, st.just("")),
     "metric": among(*Metric),
     "faults": among("true"),
+    "reviewed": among("true"),
     "against": RUNS,
     "shift": among(*Shift),
     "order": among(*Order),

@@ -72,7 +72,7 @@ def _run_notes(sources: Sequence[Source], rows: Sequence[Summary]) -> Iterator[N
 
 
 def _review_notes(label: str, ruled: Overrulings) -> Iterator[Note]:
-    added, dismissed = sum(ruled.added.values()), sum(ruled.dismissed.values())
+    added, dismissed = len(ruled.added), len(ruled.dismissed)
     if added or dismissed:
         yield Note(NoteKind.RULED_FLAGS, label, added, dismissed)
     if ruled.verdicts:

@@ -45,7 +45,8 @@ class Words(Struct, frozen=True):
 
     def among(self, wanted: Iterable[str]) -> Mask:
         chosen = set(wanted)
-        return np.array([word in chosen for word in self.words], bool).take(self.codes)
+        fits: Mask = np.array([word in chosen for word in self.words], bool).take(self.codes)
+        return fits
 
     def take(self, rows: Indices) -> Words:
         return Words(self.codes[rows], self.words)

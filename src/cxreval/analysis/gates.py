@@ -56,7 +56,7 @@ def flag_check(kind: FlagKind, answers: int) -> Check:
         threshold=0,
         at_least=False,
         value=answers,
-        cases=CaseFilter(flag=kind),
+        cases=CaseFilter(flag=kind, reviewed=True),
     )
 
 

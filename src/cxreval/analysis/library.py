@@ -40,6 +40,7 @@ from cxreval.store import (
     overrulings,
     regression_sets,
     results,
+    reviews,
     scorings,
     versions,
 )
@@ -124,6 +125,14 @@ class Library:
             return [*gates.run_checks(self.summary(source), self.results(source), rules)]
 
         return self._kept("checks", [source], list[Check], check)
+
+    def doubtful(self, source: Source) -> list[reviews.Scored]:
+        def find() -> list[reviews.Scored]:
+            rules = self.rules(source).review
+            with self._database.read() as connection:
+                return reviews.doubtful(connection, source.scoring, rules)
+
+        return self._kept("doubtful", [source], list[reviews.Scored], find)
 
     def pair(self, ours: Source, theirs: Source) -> Pair:
         if ours.scoring.id < theirs.scoring.id:

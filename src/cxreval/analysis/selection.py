@@ -1,8 +1,10 @@
 """The cases behind a number."""
 
 from collections.abc import Iterator, Mapping
+from dataclasses import replace
 
 import numpy as np
+from msgspec import structs
 
 from cxreval.analysis.frames import Indices, Mask, Results
 from cxreval.analysis.metrics import parts
@@ -13,6 +15,7 @@ from cxreval.analysis.weaknesses import confusable, facet_columns
 from cxreval.domain.errors import UsageError
 from cxreval.domain.facts import Priority
 from cxreval.domain.replies import Outcome
+from cxreval.domain.reviews import Overrulings
 from cxreval.domain.scores import VerdictKind
 
 LARGEST_PAGE = 1_000
@@ -43,6 +46,14 @@ def select(results: Results, wanted: CaseFilter, against: Results | None) -> Ind
         Order.COSTLIEST: -answers.cost,
     }[wanted.order]
     return rows[np.argsort(key[rows], kind="stable")]
+
+
+def as_reviewed(results: Results, ruled: Overrulings) -> Results:
+    answers, flagged = results.answers, {}
+    for kind, raised in answers.flagged.items():
+        added, dismissed = (np.isin(answers.position, positions) for positions in ruled.of(kind))
+        flagged[kind] = (raised | added) & ~dismissed
+    return replace(results, answers=structs.replace(answers, flagged=flagged))
 
 
 def _answer_conditions(results: Results, wanted: CaseFilter) -> Iterator[Mask]:

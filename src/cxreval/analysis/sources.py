@@ -6,7 +6,7 @@ from msgspec import Struct, structs
 from cxreval.analysis.records import Baseline, Subject
 from cxreval.domain.cases import DatasetVersion
 from cxreval.domain.errors import NotFoundError, UsageError
-from cxreval.domain.rubrics import ComplianceRules, GateRules
+from cxreval.domain.rubrics import ComplianceRules, GateRules, ReviewRules
 from cxreval.domain.runs import Run, Scoring
 from cxreval.store import runs, scorings
 
@@ -16,6 +16,7 @@ class Rules(Struct, frozen=True):
 
     gate: GateRules
     compliance: ComplianceRules
+    review: ReviewRules
 
 
 class Source(Struct, frozen=True):

@@ -206,7 +206,8 @@ def _flips(patients: int) -> Floats:
     """Every way to swap the runs, or a random choice of the ways."""
     if patients > _ALL_FLIPS_UP_TO:
         return _random_flips()[:, :patients]
-    return ((np.arange(2**patients)[:, None] >> np.arange(patients)) & 1) * 2.0 - 1.0
+    flips: Floats = ((np.arange(2**patients)[:, None] >> np.arange(patients)) & 1) * 2.0 - 1.0
+    return flips
 
 
 @cache
@@ -216,7 +217,8 @@ def _random_flips() -> Floats:
     )
     # The arrangement that was observed is one of them, which keeps the test valid.
     bits[0] = True
-    return np.where(bits, 1.0, -1.0)
+    flips: Floats = np.where(bits, 1.0, -1.0)
+    return flips
 
 
 def holm(p_values: Sequence[float]) -> list[float]:

@@ -71,16 +71,24 @@ class Review(Struct, frozen=True, kw_only=True):
 class Overrulings(Struct, frozen=True, kw_only=True):
     """Where the reviews of a run's answers disagree with one scoring of it."""
 
-    added: dict[FlagKind, int]
-    """Answers with a flag of this kind from a reviewer, and none from the machine."""
-    dismissed: dict[FlagKind, int]
-    """Answers on which every flag of this kind was dismissed."""
+    added: list[tuple[FlagKind, int]]
+    """The positions of answers with such a flag from a reviewer, and none from the machine."""
+    dismissed: list[tuple[FlagKind, int]]
+    """Those of answers on which every flag of this kind was dismissed."""
     verdicts: int
     """Overruled verdicts, which change no figure."""
 
     def flagged(self, kind: FlagKind, by_machine: int) -> int:
         """The answers on which a flag of this kind stands."""
-        return by_machine + self.added.get(kind, 0) - self.dismissed.get(kind, 0)
+        added, dismissed = self.of(kind)
+        return by_machine + len(added) - len(dismissed)
+
+    def of(self, kind: FlagKind) -> tuple[list[int], list[int]]:
+        """The positions at which such a flag was added, and those at which it was dismissed."""
+        return (
+            [position for flag, position in self.added if flag is kind],
+            [position for flag, position in self.dismissed if flag is kind],
+        )
 
 
 class QueueRow(Struct, frozen=True, kw_only=True, gc=False):

@@ -1,6 +1,6 @@
 """Where reviewers disagree with a scoring, for its gate. The caller owns the transaction."""
 
-from collections import Counter, defaultdict
+from collections import defaultdict
 from itertools import batched
 
 import sqlalchemy as sa
@@ -17,18 +17,18 @@ from cxreval.store.tables.scores import flags, scores
 def of_scoring(connection: sa.Connection, scoring: Scoring) -> Overrulings:
     """A ruling on a flag holds under any rules, since it is about the answer's words alone."""
     reviewed = reviews.of_run(connection, scoring.run_id)
-    added: Counter[FlagKind] = Counter()
-    dismissed: Counter[FlagKind] = Counter()
+    added: list[tuple[FlagKind, int]] = []
+    dismissed: list[tuple[FlagKind, int]] = []
     ruled = [position for position, review in reviewed.items() if review.flags]
     for position, raised in _raised(connection, scoring, ruled).items():
         rulings = reviewed[position].flags
         machine = {kind for kind, _ in raised}
         unruled = raised - {(ruling.kind, ruling.span) for ruling in rulings}
         standing = {kind for kind, _ in unruled} | {one.kind for one in rulings if one.upheld}
-        added.update(standing - machine)
-        dismissed.update(machine - standing)
+        added += [(kind, position) for kind in standing - machine]
+        dismissed += [(kind, position) for kind in machine - standing]
     verdicts = sum(ruling.overruled for review in reviewed.values() for ruling in review.verdicts)
-    return Overrulings(added=dict(added), dismissed=dict(dismissed), verdicts=verdicts)
+    return Overrulings(added=added, dismissed=dismissed, verdicts=verdicts)
 
 
 def _raised(

@@ -9,7 +9,7 @@ from typing import TYPE_CHECKING, BinaryIO
 from msgspec import structs
 
 from cxreval.analysis import decisions, selection, summaries, weaknesses
-from cxreval.analysis.frames import Indices
+from cxreval.analysis.frames import Indices, Results
 from cxreval.analysis.library import Library
 from cxreval.analysis.names import Language, Names
 from cxreval.analysis.records import (
@@ -28,11 +28,11 @@ from cxreval.analysis.records import (
     Trend,
     Weaknesses,
 )
-from cxreval.analysis.sources import Rules, Source, find_source, scored_sources
+from cxreval.analysis.sources import Source, find_source, scored_sources
 from cxreval.domain.cases import Case
 from cxreval.domain.errors import NotFoundError, UsageError
 from cxreval.domain.progress import Progress, no_progress
-from cxreval.domain.runs import Scoring
+from cxreval.domain.runs import Run, Scoring
 from cxreval.domain.scores import Score
 
 if TYPE_CHECKING:
@@ -40,6 +40,7 @@ if TYPE_CHECKING:
     from cxreval.analysis.validation import Validation
     from cxreval.files.tables import TableFormat
     from cxreval.lexicon import Lexicon
+    from cxreval.store.reviews import Scored
     from cxreval.workspace import Workspace
     from cxreval.workspace.texts import RubricChoice
 
@@ -134,7 +135,7 @@ class Analysis:
         source = self._source(run)
         others = {name: self._library.results(self._beside(source, name)) for name in beside}
         rows = self._select(source, wanted)
-        return selection.page(self._library.results(source), rows, others, offset, limit)
+        return selection.page(self._listed(source, wanted), rows, others, offset, limit)
 
     def neighbours(self, run: str, case: str, wanted: CaseFilter = _EVERY_CASE) -> Neighbours:
         source = self._source(run)
@@ -160,11 +161,16 @@ class Analysis:
         """The lowest-scoring reports, a case once. Failed calls have no reasons to show."""
         return self._library.worst(self._source(run), count)
 
+    def doubtful(self, run: Run, scoring: Scoring) -> list[Scored]:
+        """The answers that have a reason to be reviewed, in the test set's order."""
+        return self._library.doubtful(Source(run, scoring))
+
     def prepare(self, run: str) -> None:
         """Work out now what the run's pages will need."""
         source = self._source(run)
         self._library.weaknesses(source)
         self._library.checks(source)
+        self._library.doubtful(source)
         peers = [s for s in self._scored() if s.terms == source.terms and s.run != source.run]
         decisions.comparison(self._library, [source])
         decisions.comparison(self._library, [*reversed(peers[:_PREPARED_PAIRS]), source])
@@ -227,7 +233,8 @@ class Analysis:
         if rubric is not None:
             return ()
         now = self._workspace.runs.scorer().rubric
-        if self._library.rules(source) == Rules(now.gate, now.compliance):
+        then = self._library.rules(source)
+        if (then.gate, then.compliance) == (now.gate, now.compliance):
             return ()
         return (Note(NoteKind.OTHER_THRESHOLDS, source.scoring.rubric),)
 
@@ -256,7 +263,13 @@ class Analysis:
     def _select(self, source: Source, wanted: CaseFilter) -> Indices:
         results = self._library.results
         against = results(self._beside(source, wanted.against)) if wanted.against else None
-        return selection.select(results(source), wanted, against)
+        return selection.select(self._listed(source, wanted), wanted, against)
+
+    def _listed(self, source: Source, wanted: CaseFilter) -> Results:
+        results = self._library.results(source)
+        if wanted.reviewed and not source.baseline:
+            return selection.as_reviewed(results, self._library.overrulings(source))
+        return results
 
     def _gated(
         self, runs: Sequence[str], against: str | None, rubric: RubricChoice, progress: Progress

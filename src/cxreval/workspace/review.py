@@ -179,11 +179,8 @@ class Reviews:
         return list(labelled.values())
 
     def _worst_first(self, shown: tuple[tuple[Run, Scoring], ...]) -> list[Entry]:
-        with self._home.database.read() as connection:
-            return queue.worst_first(
-                (run, reviews.doubtful(connection, scoring, _thresholds(connection, scoring)))
-                for run, scoring in shown
-            )
+        doubtful = self._workspace.analysis.doubtful
+        return queue.worst_first((run, doubtful(run, scoring)) for run, scoring in shown)
 
     def _item(
         self, connection: sa.Connection, name: str, case: str, repeat: int

@@ -46,6 +46,8 @@ class CaseFilter(Struct, frozen=True, kw_only=True, omit_defaults=True):
     """What the answer called the finding, as in a `Confusion`."""
     outcome: Outcome | None = None
     flag: FlagKind | None = None
+    reviewed: bool = False
+    """`flag` as reviewers left it, which is what the gate counts."""
     draft_gold: bool = False
     against: str | None = None
     shift: Shift | None = None

@@ -41,7 +41,7 @@ class _RecordRoute(APIRoute):
             status = self.status_code or HTTPStatus.OK
             return Response(msgspec.json.encode(result), status, media_type=_JSON)
 
-        own = {"response_model": None, "operation_id": endpoint.__name__}
+        own: dict[str, Any] = {"response_model": None, "operation_id": endpoint.__name__}
         super().__init__(path, encoded, **options | own)
 
 
