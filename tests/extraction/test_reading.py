@@ -108,6 +108,9 @@ Pneumothorax? Not seen. => nothing
 🍼 **没有出现的情况**⏎肺不张、胸水。 => nothing
 ## Glossary⏎Effusion: fluid around the lung. => nothing
 Right shoulder. Healing scapular fracture. => scapular_fracture right
+No consolidation or suspicious nodule is seen. => nothing
+Interstitial markings are normal. => nothing
+Gas is present within the stomach beneath the left hemidiaphragm. => nothing
 Pneumonia typically causes fever. => nothing
 """
 

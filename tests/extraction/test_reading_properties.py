@@ -1,8 +1,10 @@
+import random
 import re
 
 import pytest
 
 import cxreval
+from cxreval.lexicon import load_lexicon
 from tests.support.reports import word_salads, written
 
 MIRROR = {"left": "right", "right": "left", "左": "右", "右": "左"}
@@ -22,6 +24,26 @@ def test_spans_are_valid_whatever_the_text():
         for start, end in (*(fact.span for fact in reading.facts), *reading.unread):
             assert 0 <= start < end <= len(text), text
     assert facts > 2000
+
+
+@pytest.mark.parametrize(
+    ("language", "denying", "stating"),
+    [
+        (0, "No {} or {} is seen.", "No {}, but there is {}."),
+        (0, "{} and {} are not seen.", "There is no {}; {} is unchanged."),
+        (1, "未见{}及{}。", "未见{}，可见{}。"),
+        (1, "建议CT除外{}及{}。", "无{}；{}较前无明显变化。"),
+    ],
+)
+def test_every_concept_can_be_denied_and_stated(language, denying, stating):
+    def stated(text):
+        return {fact.concept for fact in cxreval.extract(text).facts if fact.assertion != "absent"}
+
+    concepts = [c for c in load_lexicon().concepts.values() if c.category != "other"]
+    for one, other in zip(concepts, random.Random(6).sample(concepts, len(concepts)), strict=True):
+        names = one.names[language], other.names[language]
+        assert stated(denying.format(*names)) == set(), names
+        assert stated(stating.format(*names)) == {other.id, *other.includes}, names
 
 
 def test_swapping_left_and_right_swaps_the_facts():

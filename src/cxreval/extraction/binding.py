@@ -5,7 +5,7 @@ from operator import attrgetter
 
 from msgspec.structs import replace
 
-from cxreval.domain.facts import Change, Side
+from cxreval.domain.facts import Category, Change, Side
 from cxreval.extraction import devices, sharing
 from cxreval.extraction.mentions import (
     Mention,
@@ -148,6 +148,8 @@ class Binder:
         if mask & r.FINDING:
             head = phrase.head
             named, plural = [(head.value, phrase)], head.plural
+            if mask & r.NORMAL and _is_called_normal(phrase):
+                phrase.assertion, self.says_normal = ABSENT, True
             if head.value.system is _DEVICE:
                 self._has_device = True
                 devices.note_position(phrase, traits, head.value)
@@ -340,6 +342,14 @@ class Binder:
         """Whether a clause has no unknown word, or goes on from "at the right and"."""
         goes_on = phrase.joint == r.AND and last.phrase.tokens[-1][0].role == r.SIDE
         return (goes_on and phrase.tokens[0][0].role == r.SIDE) or self._is_plain(phrase)
+
+
+def _is_called_normal(phrase: Phrase) -> bool:
+    """ "Interstitial markings" name a finding, unless they "are normal"."""
+    plain = (
+        not phrase.mask & (r.STATE | r.DENY | r.SEVERITY) and phrase.tokens[-1][0].role == r.NORMAL
+    )
+    return plain and phrase.head.value.id == Category.INTERSTITIAL
 
 
 def _is_a_shadow(phrase: Phrase, traits: Traits) -> bool:

@@ -99,8 +99,8 @@ def _in_phrase(phrases: list[Phrase], index: int, position: int, lexicon: Lexico
         return []
     tokens, formed = phrase.tokens, lexicon.formed
     state = tokens[position][0].value.id
-    if state == "broken" and phrase.mask & r.FINDING and phrase.head.value.system is System.DEVICE:
-        return []  # A catheter is fractured at the first rib.
+    if _is_otherwise_explained(phrase, state):
+        return []
     fitting = [
         at
         for at, (term, _, _) in enumerate(tokens)
@@ -120,6 +120,14 @@ def _in_phrase(phrases: list[Phrase], index: int, position: int, lexicon: Lexico
         return []
     others = subjects(phrases, index) if at < position else _objects(phrases, index)
     return [(concept, phrase), *_formed_in(others, state, lexicon)]
+
+
+def _is_otherwise_explained(phrase: Phrase, state: str) -> bool:
+    """A catheter is fractured at the first rib; gas is in the stomach, under the diaphragm."""
+    if state == "air":
+        return any(part.id in ("stomach", "bowel") for part in parts_of(phrase))
+    is_device = bool(phrase.mask & r.FINDING) and phrase.head.value.system is System.DEVICE
+    return state == "broken" and is_device
 
 
 def _after_its_name(phrase: Phrase, position: int, lexicon: Lexicon) -> list[Named]:

@@ -53,12 +53,12 @@ def _spread_cues(phrases: list[Phrase], chinese: bool, is_plain: IsPlain) -> Non
 def _is_denied_too(phrases: list[Phrase], index: int) -> bool:
     """As in "no opacity to suggest pneumonia", and "no mass or suspicious nodule"."""
     phrase = phrases[index]
-    if phrase.joint == r.TOUCH:
+    if phrase.joint == r.TOUCH or (phrase.joint & r.OR and not phrase.mask & r.SIDE):
         return True
     if phrase.mask & (_SPECIFIC | r.VERB):
         return False
     following = phrases[index + 1].joint if index + 1 < len(phrases) else 0
-    return bool(phrase.joint & (r.OR | r.LIST)) or following == r.COMMA | r.OR
+    return bool(phrase.joint & r.LIST) or following == r.COMMA | r.OR
 
 
 def _own_cue(phrase: Phrase) -> Assertion | None:
@@ -199,7 +199,9 @@ def _silence(phrases: list[Phrase], mask: int, chinese: bool) -> None:
         )
         aside = _is_aside(phrase, after_one=bool(goes_on))
         requested = phrase.mask & r.REQUEST and not phrase.mask & (r.SIDE | r.HEDGE | r.VERB)
-        if advising or aside or (requested and not _names(phrase, _LASTING)):
+        # A tube is there, though its tip is "not well seen".
+        unseen = phrase.mask & r.ASIDE and _names(phrase, (Category.DEVICE,))
+        if advising or (aside and not unseen) or (requested and not _names(phrase, _LASTING)):
             phrase.silent = True
         corrects = phrase.mask == r.CORRECTION and phrase.joint == r.COMMA
         if index and (corrects or (phrase.mask & r.ASIDE and phrase.joint & r.COLON)):
@@ -215,11 +217,10 @@ def _reports_again(phrase: Phrase, chinese: bool) -> bool:
 
 
 def _is_aside(phrase: Phrase, after_one: bool) -> bool:
-    """A tube is there though its tip is "not well seen", and so is what hides the heart."""
     if phrase.mask & r.ASIDE:
-        return not _names(phrase, (Category.DEVICE,))
+        return True
     if phrase.joint == r.TOUCH and phrase.mask & r.HEDGE:
-        return False
+        return False  # It is difficult to assess, due to an effusion.
     return after_one and bool(phrase.joint & (LISTED | r.TOUCH))
 
 

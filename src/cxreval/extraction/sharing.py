@@ -157,7 +157,7 @@ def _from_earlier(mention: Mention, before: Mention, chinese: bool, listed: bool
         traits.take_place(earlier)
         diffuse = mention.concept.laterality is Laterality.DIFFUSE
         traits.parts = parts if parts or diffuse else earlier.parts
-    elif not traits.side and not (traits.plural or mention.plural):
+    elif not traits.side and not (mention.plural or (traits.plural and len(traits.levels) < 2)):
         one_of_them = mention.concept.system is System.DEVICE and earlier.side is Side.BILATERAL
         traits.side = None if one_of_them else earlier.side
 

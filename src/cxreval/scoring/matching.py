@@ -105,7 +105,10 @@ class Matcher:
         for other, assertion in said.names.items():
             if not (credit := earned.get(other)):
                 continue
-            mere_sign = other in self._likeness.signs[name] and credit < self._credits.equivalent
+            vague = (
+                credit < self._credits.equivalent or self._likeness.lexicon.concepts[other].generic
+            )
+            mere_sign = vague and other in self._likeness.signs[name]
             if is_diagnosis and mere_sign and other not in said.diagnoses:
                 credit = min(credit, self._credits.sign_for_diagnosis)  # It is put down to another.
             best = max(best, credit)
