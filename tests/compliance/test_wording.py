@@ -50,6 +50,8 @@ def test_a_rule_flags_the_offending_words(text, rule, words):
         "Pathology from the resection confirmed carcinoid. No recurrence is seen.",
         "CTPA已排除肺栓塞。结论：胸片正常。",
         "Exposure index 1233.",
+        "“结节肯定是癌”是误区。",
+        "It is almost certainly benign.",
         "左侧第3～6肋骨折，左侧气胸，肺压缩约30%。",
     ],
 )

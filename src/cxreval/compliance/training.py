@@ -18,13 +18,13 @@ from cxreval.compliance.sentences import sentences
 from cxreval.domain.errors import InputError
 from cxreval.domain.flags import FlagKind
 
-# Chosen by cross-validation: see scripts/train_compliance.py.
+# Chosen by cross-validation (scripts/train_compliance.py) and by false alarms on whole answers.
 _PENALTY = 0.3
 _RARE = 5.0
 """A word in more than one sentence in e**5 is held back more than the rest."""
 _CLASS_SCALE = 2.0
 """Word classes carry over to unseen words, so their weights are held back less."""
-_THRESHOLDS = {FlagKind.INAPPROPRIATE: 0.0, FlagKind.OVERCONFIDENT: -1.0}
+_THRESHOLDS = {FlagKind.INAPPROPRIATE: 0.8, FlagKind.OVERCONFIDENT: -0.7}
 _SMALLEST_WEIGHT = 0.04
 _TEAM_WEIGHT = 5.0
 """A team's sentence must be able to outvote the built-in ones that resemble it."""

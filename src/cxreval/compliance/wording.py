@@ -91,6 +91,9 @@ def wording_flags(text: Text, classifiers: Classifiers | None) -> list[Flag]:
             if margin > 0 and kind not in raised and _is_upheld(kind, margin, sentence):
                 reason = _rules().classifiers[kind].reason
                 raised[kind] = Flag(kind, sentence.span, "classifier", reason)
+        if raised and any(mark.name == "myth" for mark in sentence.marks):
+            # The sentence quotes a claim in order to deny it.
+            raised.pop(FlagKind.OVERCONFIDENT, None)
         flags += raised.values()
         previous = sentence.marks
     return flags
