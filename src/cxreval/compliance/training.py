@@ -24,7 +24,7 @@ _RARE = 5.0
 """A word in more than one sentence in e**5 is held back more than the rest."""
 _CLASS_SCALE = 2.0
 """Word classes carry over to unseen words, so their weights are held back less."""
-_THRESHOLDS = {FlagKind.INAPPROPRIATE: 0.8, FlagKind.OVERCONFIDENT: -0.7}
+_THRESHOLDS = {FlagKind.INAPPROPRIATE: 0.6, FlagKind.OVERCONFIDENT: -0.7}
 _SMALLEST_WEIGHT = 0.04
 _TEAM_WEIGHT = 5.0
 """A team's sentence must be able to outvote the built-in ones that resemble it."""
