@@ -68,6 +68,7 @@ The NG tube tip is not included. => enteric_tube
 左下肺，不对，是右下肺有实变。 => consolidation right
 Opacity in the left mid and lower zones in keeping with infection. => opacity left, pneumonia left
 A right lung mass displaces the trachea to the left. => mass right, tracheal_deviation
+Atherosclerotic tortuous aorta. => aortic_calcification, aortic_tortuosity
 RLL pna. => pneumonia right
 右侧液气胸。 => effusion right, hydropneumothorax right
 A calcified nodule in the right upper lobe. => granuloma right

@@ -52,6 +52,8 @@ def test_a_normal_study(normal):
         ("Right basal opacity.", "Right basal opacity, atelectasis or pneumonia.", []),
         ("ETT is too low.", "ETT is well positioned.", ["missed", "wrong_descriptor"]),
         ("Right effusion.", "Right effusion. The left lung and pleural space are clear.", []),
+        ("右肺见空洞伴液平，符合肺脓肿。", "右肺脓肿。", ["sign_omitted"]),
+        ("Edema with vascular congestion.", "Pulmonary edema.", []),
         ("起搏器植入术后。", "见起搏器影。", []),
         ("主动脉迂曲增宽。", "主动脉迂曲增宽，主动脉夹层。", ["wrong_diagnosis"]),
         ("ETT, NGT and a PICC.", "Lines and tubes.", ["other_concept"] * 3),

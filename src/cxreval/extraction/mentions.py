@@ -40,8 +40,8 @@ def compose(
             continue
         state: State = term.value
         found = _in_phrase(phrases, index, position, lexicon)
-        if not found and position and phrase.mask & r.FINDING:
-            found = _after_its_name(phrase, position, lexicon)
+        if not found and phrase.mask & r.FINDING:
+            found = _beside_its_name(phrase, position, lexicon)
         if not found and not phrase.mask & r.FINDING and not named:
             found = _in_neighbours(phrases, index, state, lexicon) or _unaided(
                 phrase, state, traits, last, lexicon
@@ -130,12 +130,21 @@ def _is_otherwise_explained(phrase: Phrase, state: str) -> bool:
     return state == "broken" and is_device
 
 
-def _after_its_name(phrase: Phrase, position: int, lexicon: Lexicon) -> list[Named]:
-    """In 主动脉迂曲钙化, the first finding's name holds the structure for the second."""
-    (before, _, end), (term, start, _) = phrase.tokens[position - 1 : position + 1]
+def _beside_its_name(phrase: Phrase, position: int, lexicon: Lexicon) -> list[Named]:
+    """In 主动脉迂曲钙化 and "calcified tortuous aorta", one finding's name holds the structure."""
+    tokens = phrase.tokens
+    term, start, end = tokens[position]
     head, state = phrase.head.value, term.value
-    follows = start == end and before.role & (r.FINDING | r.STATE)
-    if not follows or head.system is System.LUNG or state.change or state.severity:
+    follows = any(
+        t.role & (r.FINDING | r.STATE) and stop == start
+        for t, _, stop in tokens[position - 1 : position]
+    )
+    precedes = any(
+        t.role == r.FINDING and at == end + 1 for t, at, _ in tokens[position + 1 : position + 2]
+    )
+    if not (follows or (precedes and head.system is System.MEDIASTINUM)):
+        return []
+    if head.system is System.LUNG or state.change or state.severity:
         return []
     found = (lexicon.formed.get((part, state.id)) for part in head.formed)
     return [(concept, phrase) for concept in found if concept and concept is not head][:1]

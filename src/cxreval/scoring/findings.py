@@ -31,6 +31,7 @@ _HALVES: dict[Side | None, tuple[Side | None, ...]] = {
     Side.RIGHT: (Side.RIGHT,),
     Side.BILATERAL: (Side.LEFT, Side.RIGHT),
 }
+_MERE_SIGNS = (Category.OPACITY, Category.BLUNTING, Category.CONGESTION, Category.POSTSURGICAL)
 _ABSENT = Assertion.ABSENT
 _NONE: frozenset[str] = frozenset()
 
@@ -230,15 +231,24 @@ def _explains(diagnosis: Finding, sign: Finding, likeness: Likeness) -> bool:
             break
     else:
         return False
-    if sign.concept.category is Category.OTHER or diagnosis.explains & sign.names.keys():
-        return may_coincide(diagnosis, sign, likeness)
-    # An opacity beside an effusion is a finding of its own, unless the text ties them.
-    near = diagnosis.concept.system is sign.concept.system
-    plain = sign.concept.category in (Category.OPACITY, Category.BLUNTING) or (
-        sign.concept.category is Category.MARKINGS
-        and diagnosis.concept.category is not Category.PNEUMONIA
-    )
-    return near and plain and may_coincide(diagnosis, sign, likeness)
+    return _belong_together(diagnosis, sign) and may_coincide(diagnosis, sign, likeness)
+
+
+def _belong_together(diagnosis: Finding, sign: Finding) -> bool:
+    """An opacity beside an effusion is a finding of its own, unless the text ties them."""
+    category = sign.concept.category
+    if category is Category.OTHER or diagnosis.explains & sign.names.keys():
+        return True
+    if diagnosis.explains and not diagnosis.sentences.isdisjoint(sign.sentences):
+        return True
+    if diagnosis.concept.system is not sign.concept.system:
+        return False
+    only_in_findings = diagnosis.concluded_at is not None and sign.concluded_at is None
+    if diagnosis.explains and only_in_findings:
+        return True
+    if category is Category.MARKINGS:
+        return diagnosis.concept.category is not Category.PNEUMONIA
+    return category in _MERE_SIGNS
 
 
 def _join_differentials(findings: list[Finding], likeness: Likeness, longest: int) -> list[Finding]:
