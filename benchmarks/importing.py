@@ -23,7 +23,7 @@ from PIL import Image
 from tests.support.dicom import burn, chest_pixels, write_dicom
 from tests.support.sources import HEADERS, report_row, write_sheet
 
-COMPARED = 60
+COMPARED = 150
 
 
 def full_size():
