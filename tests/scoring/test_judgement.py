@@ -60,7 +60,7 @@ def test_a_normal_study(normal):
         ("左侧少量积液", "左侧少量积液。印象：左侧大量积液", ["certainty", "contradiction"]),
         ("左下肺片影。右侧少量积液。", "左下肺片影。左侧少量积液。", ["wrong_side"]),
         ("Right lung mass. Hiatal hernia.", "Hiatal hernia.", ["missed"]),
-        ("Left effusion.", "Left effusion.\nImpression: no effusion.", ["certainty", "contradiction"]),
+        ("Effusion.", "Effusion.\nImpression: no effusion.", ["certainty", "contradiction"]),
         ("Left lower lobe zorbification.", "The lungs are clear.", ["unread_missed"]),
         ("Left lower lobe zorbification.", "Zorbification of the left lower lobe.", []),
     ],

@@ -7,10 +7,10 @@ from msgspec.structs import replace
 
 from cxreval.domain.facts import Category, Change, Side
 from cxreval.extraction import devices, sharing
+from cxreval.extraction.implications import implied
 from cxreval.extraction.mentions import (
     Mention,
     Named,
-    changed,
     compose,
     listed_before,
     parts_of,
@@ -21,7 +21,7 @@ from cxreval.extraction.scope import ABSENT, PRESENT, IsPlain
 from cxreval.extraction.traits import NO_TRAITS, Traits, enlargement, ratio, read_traits
 from cxreval.lexicon import Lexicon
 from cxreval.lexicon import roles as r
-from cxreval.lexicon.entries import System, related
+from cxreval.lexicon.entries import Concept, System, related
 
 _TRAITS = PLACE | QUALITY | r.ANATOMY
 _TELLING = STATEMENT | _TRAITS | r.RATIO | r.EARLIER
@@ -158,12 +158,8 @@ class Binder:
         if mask & r.STATE:
             last = self._latest[-1] if self._same_sentence else None
             named += compose(phrases, index, traits, last, self._lexicon)
-        if not named and traits.descriptors:
-            named = self._shapes(phrase, traits) or self._unnamed_device(phrase, traits)
-        if not named and self._chinese and _is_a_shadow(phrase, traits):
-            named = [(self._lexicon.concepts["opacity"], phrase)]
-        if not named and traits.parts and traits.change in (Change.BETTER, Change.WORSE):
-            named = changed(phrase, traits, self._lexicon)
+        if not named:
+            named = [(concept, phrase) for concept in self._implied(phrase, traits)]
         if named:
             self._name(named, phrase, traits, plural)
         elif mask & r.RATIO or (index and phrases[index - 1].mask == r.RATIO):
@@ -171,26 +167,13 @@ class Binder:
         else:
             self._nameless(phrase, traits)
 
-    def _shapes(self, phrase: Phrase, traits: Traits) -> list[Named]:
-        """斑片影 and "reticular pattern" name a finding by its shape alone."""
-        own = traits.placed or traits.severity or phrase.joint & (LISTED | r.WITH)
-        describes = self._same_sentence and not own
-        if traits.parts and traits.parts[-1].system is System.ABDOMEN:
-            return []
-        if not phrase.mask & r.THING and (describes or not self._chinese):
-            return []
-        return [
-            (self._lexicon.concepts[key], phrase)
-            for key in self._lexicon.shaped(traits.descriptors)
-        ]
-
-    def _unnamed_device(self, phrase: Phrase, traits: Traits) -> list[Named]:
-        after_one = self._latest and self._latest[-1].concept.system is _DEVICE
-        if after_one or phrase.assertion is ABSENT or not devices.implies_one(traits):
-            return []
-        device, self._has_device = self._lexicon.concepts["device"], True
-        devices.note_position(phrase, traits, device)
-        return [(device, phrase)]
+    def _implied(self, phrase: Phrase, traits: Traits) -> list[Concept]:
+        last = self._latest[-1].concept if self._latest else None
+        found = implied(phrase, traits, last, self._same_sentence, self._chinese, self._lexicon)
+        if found and found[0].system is _DEVICE:
+            self._has_device = True
+            devices.note_position(phrase, traits, found[0])
+        return found
 
     def _ratio(self, phrase: Phrase) -> None:
         phrase.understood = True
@@ -350,13 +333,6 @@ def _is_called_normal(phrase: Phrase) -> bool:
         not phrase.mask & (r.STATE | r.DENY | r.SEVERITY) and phrase.tokens[-1][0].role == r.NORMAL
     )
     return plain and phrase.head.value.id == Category.INTERSTITIAL
-
-
-def _is_a_shadow(phrase: Phrase, traits: Traits) -> bool:
-    """As in 右肺尖见软组织影: something is seen at a place in the lung."""
-    in_lung = all(part.system is System.LUNG for part in traits.parts)
-    seen = phrase.mask & (r.THING | r.VERB | r.STATE | r.DENY) == r.THING | r.VERB
-    return seen and in_lung and bool(traits.levels or traits.regions)
 
 
 def _side_of(traits: Traits) -> Side | None:

@@ -12,6 +12,7 @@ BOLD_LINE = "####### "
 """A line in bold is a heading of the lowest level."""
 
 HAN = "\u4e00-\u9fff"
+PICTOGRAMS = "■-◿☀-⛿\U0001f300-\U0001faff"
 _MIN_WRAPPED_LINE = 40
 
 # Reasoning that was cut off before its closing tag is reasoning all the same.
@@ -25,7 +26,8 @@ _MARKS = r'*`"【】<\\|_\t\r\v\f\u2028\u2029\u200b-\u200d\ufeff\ufe0f\x00\x1e\x
 _ANY_MARK = re.compile(f"[{_MARKS}]")
 _ANY_WRAP = re.compile(r"\n(?:[ a-z\d]|[A-Z]{2,4}[ .,])")
 _MARKUP = rf"""
-    (?P<bold>^[ ]{{0,3}}(?:[■-◿☀-⛿\U0001f300-\U0001faff]\ufe0f?[ ]?)?(?:\*\*|【)(?=[^*【】\n]{{1,60}}(?:\*\*|】)[ :]{{0,3}}\r?$))
+    (?P<bold>^[ ]{{0,3}}(?:[{PICTOGRAMS}]\ufe0f?[ ]?)?(?:\*\*|【)
+        (?=[^*【】\n]{{1,60}}(?:\*\*|】)[ :]{{0,3}}\r?$))
   | (?P<colon>】:?)
   | (?P<newline>\r\n?|<br[ ]?/?>|</(?:p|li|tr|h\d)>|\\n|[\v\f\u2028\u2029]|_x000d_)
   | (?P<gap>(?<=[{HAN}])[ \t]+(?=[{HAN}]))

@@ -5,7 +5,7 @@ from operator import attrgetter
 
 from msgspec import Struct
 
-from cxreval.extraction.cleaning import HAN
+from cxreval.extraction.cleaning import HAN, PICTOGRAMS
 from cxreval.lexicon import Lexicon
 from cxreval.lexicon.compiled import GAP_MARK, STOP_MARK
 from cxreval.lexicon.entries import Section
@@ -29,7 +29,7 @@ _BOUNDARY = re.compile(
 )
 _BULLET = re.compile(r" *(?:[-+•·>]|\(?\d{1,2}[.)、](?!\d)|[①-⑳])")
 _REPLY = re.compile(rf"\W*(?:(?:a|answer|答):)?([a-z {HAN}]{{1,16}})(?:[,.;。!\n]|$)")
-_PICTOGRAM = re.compile(r"[■-◿☀-⛿\U0001f300-\U0001faff]")
+_PICTOGRAM = re.compile(f"[{PICTOGRAMS}]")
 _FULL_STOP = re.compile(rf"[.。:{STOP_MARK}]")
 _LETTER = re.compile(rf"[a-z{HAN}]")
 _RANK = (

@@ -65,12 +65,6 @@ def listed_before(phrases: list[Phrase], index: int, lexicon: Lexicon) -> list[N
     return _formed_in(subjects(phrases, index), state, lexicon)
 
 
-def changed(phrase: Phrase, traits: Traits, lexicon: Lexicon) -> list[Named]:
-    """What got better or worse was not normal: "improved aeration"."""
-    found = (lexicon.formed.get((part.id, "changed")) for part in traits.parts)
-    return [(concept, phrase) for concept in found if concept][:1]
-
-
 def subjects(phrases: list[Phrase], index: int) -> list[Phrase]:
     """The phrases just before this one that only name a structure: "heart, hila and ..."."""
     listed: list[Phrase] = []

@@ -14,7 +14,8 @@ from cxreval.extraction import Extractor
 from cxreval.lexicon import Lexicon
 from cxreval.scoring import logic, unread
 from cxreval.scoring.detail import Details
-from cxreval.scoring.findings import PRIORITY, gather
+from cxreval.scoring.findings import PRIORITY
+from cxreval.scoring.gathering import gather
 from cxreval.scoring.judgement import Judgement
 from cxreval.scoring.likeness import Likeness
 from cxreval.scoring.matching import Matcher

@@ -21,7 +21,8 @@ from cxreval.extraction.layout import Layout
 from cxreval.lexicon import Lexicon
 from cxreval.lexicon.entries import Named, Section
 from cxreval.scoring import Scorer
-from cxreval.scoring.findings import Finding, gather
+from cxreval.scoring.findings import Finding
+from cxreval.scoring.gathering import gather
 from cxreval.scoring.likeness import Likeness
 from cxreval.scoring.priority import Prioritiser
 
