@@ -26,17 +26,16 @@ def queued_run(cluster, cases, *, workers, latency, concurrency=CONCURRENCY, **s
 
 
 def speed_up(cluster, options):
-    """The same cases for one worker and for four, from a model that takes a second."""
-    cases, rates = options.cases, []
-    print("| workers | cases | calls/s | whole command, s |\n|--:|--:|--:|--:|")
+    """One worker and four, each with the same share of cases, and a model that takes a second."""
+    rates = []
+    print("| workers | cases | whole command, s | cases/s |\n|--:|--:|--:|--:|")
     for workers in (1, 4):
+        cases = workers * options.share
         seconds = queued_run(cluster, cases, workers=workers, latency=1)
-        arrivals = cluster.server.arrivals
-        assert len(arrivals) == cases
-        rates.append((cases / (arrivals[-1] + 1 - arrivals[0]), seconds))
-        print(f"| {workers} | {cases:,} | {rates[-1][0]:.1f} | {seconds:.1f} |", flush=True)
-    (one, slow), (four, quick) = rates
-    print(f"\nFour workers: {four / one:.2f}× the calls a second, {slow / quick:.2f}× in all.")
+        assert len(cluster.server.arrivals) == cases
+        rates.append(cases / seconds)
+        print(f"| {workers} | {cases:,} | {seconds:.1f} | {rates[-1]:.1f} |", flush=True)
+    print(f"\nFour workers give {rates[1] / rates[0]:.2f}× the throughput of one.")
 
 
 def rate_limit(cluster, options):
@@ -110,7 +109,7 @@ def main():
     parser.add_argument(
         "--isolated", action="store_true", help="a network namespace a worker, and pictures on S3"
     )
-    parser.add_argument("--cases", type=int, default=480)
+    parser.add_argument("--share", type=int, default=240, help="cases a worker, in the speed-up")
     parser.add_argument("--limit-seconds", type=int, default=15)
     parser.add_argument("--recovery-cases", type=int, default=2000)
     parser.add_argument("--cost-cases", type=int, default=2000)
@@ -119,8 +118,12 @@ def main():
     options = parser.parse_args()
     if options.isolated:
         enter_hub(__spec__.name)
-    sizes = (options.cases, 10 * options.limit_seconds, options.cost_cases, options.recovery_cases)
-    needed = dict(zip(PARTS, sizes, strict=True))
+    needed = {
+        "speed-up": 4 * options.share,
+        "rate-limit": 10 * options.limit_seconds,
+        "cost": options.cost_cases,
+        "recovery": options.recovery_cases,
+    }
     with Cluster() as cluster:
         cluster.start(isolated=options.isolated)
         build(cluster.folder, max(map(needed.get, options.only)), options.picture_bytes)
