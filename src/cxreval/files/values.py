@@ -164,7 +164,7 @@ def parse_reference(value: object) -> Reference:
     """Free text, or a gold or labels object, which may itself be written as JSON text."""
     if isinstance(value, Gold | Labels):
         return value
-    if isinstance(value, str) and _JSON_OBJECT.match(without_fences(value)):
+    if isinstance(value, str) and "{" in value and _JSON_OBJECT.match(without_fences(value)):
         value = parse_json5(value)
     if isinstance(value, dict):
         return _parse_labels(value) if "labels" in value else parse_gold(value)
