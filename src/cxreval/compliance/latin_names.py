@@ -169,7 +169,15 @@ def _starts_a_name(text: Text, first: _Word, second: _Word, rest: list[_Word]) -
         return len(second.text) > 2
     # Short words and capitals are mostly abbreviations, and a comma makes a list of them.
     written = (text.written[word.start : word.end] for word in (first, second))
-    return not listed and all(len(word) > 3 and not word.isupper() for word in written)
+    if listed:
+        return _heads_its_line(text, first, second) and all(len(word) > 4 for word in written)
+    return all(len(word) > 3 and not word.isupper() for word in written)
+
+
+def _heads_its_line(text: Text, first: _Word, second: _Word) -> bool:
+    """As a worklist prints a name: "FAMILY, GIVEN - chest"."""
+    opens = not first.start or text.folded[first.start - 1] == "\n"
+    return opens and text.folded.startswith((" -", "\n"), second.end)
 
 
 def _is_set_off(text: Text, first: _Word, second: _Word) -> bool:
