@@ -145,7 +145,8 @@ def _from_earlier(mention: Mention, before: Mention, chinese: bool, listed: bool
         joint = r.LIST
     if joint & _SAME_LIST or (joint == r.COMMA and not chinese):
         _share_change(mention, before)
-    if mention.concept.laterality in UNSIDED:
+    unnamed_device = mention.concept.id == Category.DEVICE  # "The catheter" is one named before.
+    if mention.concept.laterality in UNSIDED or (unnamed_device and joint & r.WITH):
         return
     if not _stays_in_place(mention, before, joint, chinese):
         return

@@ -8,6 +8,7 @@ from cxreval.domain.facts import (
     Category,
     Fact,
     Priority,
+    Severity,
     Side,
 )
 from cxreval.lexicon.entries import CHEST, Laterality
@@ -177,11 +178,12 @@ def _belong_together(diagnosis: Finding, sign: Finding) -> bool:
         return True
     if diagnosis.explains and not diagnosis.sentences.isdisjoint(sign.sentences):
         return True
-    if diagnosis.concept.system is not sign.concept.system:
-        return False
+    alike = diagnosis.concept.system is sign.concept.system
     only_in_findings = diagnosis.concluded_at is not None and sign.concluded_at is None
     if diagnosis.explains and only_in_findings:
-        return True
+        return alike or diagnosis.severity not in (Severity.TRACE, Severity.MILD)
+    if not alike:
+        return False
     if category is Category.MARKINGS:
         return diagnosis.concept.category is not Category.PNEUMONIA
     return category in _MERE_SIGNS
