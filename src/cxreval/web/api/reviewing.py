@@ -25,7 +25,7 @@ class Reviewing(Struct, frozen=True, forbid_unknown_fields=True):
     reference: str | dict[str, Any] | None = None
     """A corrected report, gold object or labels object."""
     based_on: int | None = None
-    """The number of the test set's version that was corrected. By default, the one scored against."""
+    """The test set's version that was corrected. By default, the one scored against."""
 
 
 class Promoting(Struct, frozen=True, forbid_unknown_fields=True):
@@ -57,7 +57,7 @@ def reviews(workspace: Viewer, run: str) -> list[Review]:
 def review_answer(
     workspace: Reviewer, run: str, body: Annotated[Reviewing, Depends(JsonBody(Reviewing))]
 ) -> Review:
-    """Refused, with nothing saved, if it would replace a review or a reference that was not seen."""
+    """Refused, with nothing saved, if it would replace a review or reference not yet seen."""
     correction = None
     if body.reference is not None:
         correction = Correction(parse_correction(body.reference), body.based_on)
