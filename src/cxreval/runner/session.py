@@ -150,7 +150,9 @@ class Session:
                 model.connect(limiter) as client,
             ):
                 asker = Asker(model, client, self.plan.prompt, stores.images, journal)
-                await pool.run(asker, min(model.settings.concurrency, left))
+                # The limiter caps the calls. The spare items wait at it with their pictures read,
+                # so that a reply and the next attempt share one commit.
+                await pool.run(asker, min(model.settings.concurrency * 5 // 4, left))
 
     def _open_budget(self) -> Budget | None:
         if self.plan.budget is None:
