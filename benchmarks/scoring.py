@@ -62,9 +62,11 @@ def pairs_a_second(jobs):
 def one_core(english, chinese):
     rouge, medspacy = peers()
     english_pairs, chinese_pairs = (list(itertools.pairwise(t)) for t in (english, chinese))
+    grouped = [(english[n // 8 * 8], english[n - 9]) for n in range(len(english))]
     jobs = {
         "cxreval.score, Open-i": (cxreval.score, english_pairs),
         "cxreval.score, Chinese": (cxreval.score, chinese_pairs),
+        "cxreval.score, eight answers a reference": (cxreval.score, grouped),
         "rouge-score, ROUGE-L with stemming": (rouge, english_pairs),
         "medspaCy, reading both reports": (medspacy, english_pairs[:200]),
     }

@@ -158,7 +158,7 @@ class Binder:
         if mask & r.STATE:
             last = self._latest[-1] if self._same_sentence else None
             named += compose(phrases, index, traits, last, self._lexicon)
-        if not named:
+        if not named and (traits.descriptors or traits.change or self._chinese):
             named = [(concept, phrase) for concept in self._implied(phrase, traits)]
         if named:
             self._name(named, phrase, traits, plural)

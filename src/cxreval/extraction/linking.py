@@ -20,6 +20,7 @@ def link(facts: list[Fact], interpreting: set[int], lexicon: Lexicon) -> None:
     stated = [index for index, fact in enumerate(facts) if fact.assertion is not ABSENT]
     if len(stated) < 2:
         return
+    any_side = any(facts[index].side for index in stated)
     for at, index in enumerate(stated):
         earlier, later = stated[max(0, at - _REACH) : at], stated[at + 1 : at + _REACH]
         fact = facts[index]
@@ -31,7 +32,7 @@ def link(facts: list[Fact], interpreting: set[int], lexicon: Lexicon) -> None:
         signs = _signs(fact, facts, earlier, lexicon)
         if signs and tied:
             fact = replace(fact, explains=signs[-1])
-        if fact.side is None and concept.laterality not in UNSIDED:
+        if any_side and fact.side is None and concept.laterality not in UNSIDED:
             local = concept.system is System.LUNG and concept.laterality is not Laterality.DIFFUSE
             own = [facts[n] for n in signs if tied or local or facts[n].sentence == fact.sentence]
             before, after = [facts[n] for n in earlier], [facts[n] for n in later]
@@ -47,9 +48,10 @@ def link(facts: list[Fact], interpreting: set[int], lexicon: Lexicon) -> None:
 
 def _signs(fact: Fact, facts: list[Fact], earlier: list[int], lexicon: Lexicon) -> list[int]:
     """What it can explain: in the conclusion anything, and elsewhere the latest sentence's."""
-    if not (earlier and (signs := lexicon.signs[fact.concept])):
-        return []
+    signs = lexicon.signs[fact.concept]
     found = [n for n in earlier if facts[n].concept in signs and _may_meet(fact, facts[n])]
+    if not found:
+        return found
     if fact.severity in (Severity.TRACE, Severity.MILD):
         found = [n for n in found if not _is_too_much_for(fact, facts[n], lexicon)]
     if found and not fact.in_conclusion:
@@ -78,11 +80,14 @@ def _from_before(
 
 def _side_there(fact: Fact, others: list[Fact], lexicon: Lexicon) -> Side | None:
     """Of the others that lie where it does, if any do."""
+    side = _side_of(others)
+    if side is not Side.BILATERAL or not fact.regions:
+        return side
     place = {*fact.regions}
-    for key, region in lexicon.regions.items() if place else ():
+    for key, region in lexicon.regions.items():
         if key in fact.regions or not {*region.same}.isdisjoint(fact.regions):
             place.update((key, *region.same) if key in fact.regions else (key,))
-    return _side_of(f for f in others if not place.isdisjoint(f.regions)) or _side_of(others)
+    return _side_of(f for f in others if not place.isdisjoint(f.regions)) or side
 
 
 def _lend_side(diagnosis: Fact, signs: list[int], facts: list[Fact], lexicon: Lexicon) -> None:

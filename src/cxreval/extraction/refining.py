@@ -56,6 +56,8 @@ def facts_of(mention: Mention, span: Span, lexicon: Lexicon) -> list[Fact]:
 
 
 def _concepts(named: Concept, traits: Traits, lexicon: Lexicon) -> list[Concept]:
+    if not (named.becomes or named.generic or named.includes):
+        return [named]
     concepts = []
     shaped = named.generic and traits.descriptors and lexicon.shaped(traits.descriptors)
     for key in shaped or (named.id,):

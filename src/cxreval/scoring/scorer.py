@@ -1,6 +1,7 @@
 """Scoring under one rubric and one lexicon."""
 
 from collections.abc import Mapping
+from functools import lru_cache
 from typing import Any
 
 from msgspec.structs import replace
@@ -27,6 +28,7 @@ ENGINE = 1
 """Part of every score's version. Raise it when a change to the code can change a score."""
 
 _NO_CONTEXT = PatientContext()
+_RECENT_REFERENCES = 4
 
 
 class Scorer:
@@ -39,6 +41,8 @@ class Scorer:
         self._prioritiser = Prioritiser(rubric, lexicon)
         self._matcher = Matcher(rubric, self._likeness)
         self._details = Details(rubric, lexicon)
+        # Training scores several answers against one reference in a row.
+        self._read_reference = lru_cache(_RECENT_REFERENCES)(self.extractor.read)
 
     def __reduce__(self) -> tuple[Any, ...]:
         return Scorer, (self.rubric, self.lexicon)
@@ -99,7 +103,8 @@ class Scorer:
 
     def _reference(self, reference: Reference, context: PatientContext, reader: Reader) -> Report:
         if isinstance(reference, str):
-            return self._report(reference, reader.read(reference), context, {})
+            read = self._read_reference if reader is self.extractor else reader.read
+            return self._report(reference, read(reference), context, {})
         if isinstance(reference, Labels):
             return self._report(reference.text, read_labels(reference), context, {})
         reading, given = read_gold(reference, reader)
