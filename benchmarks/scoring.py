@@ -1,4 +1,4 @@
-"""Scoring from Python and from the command line, beside ROUGE-L and medspaCy.
+"""Scoring from Python, the command line and REST, beside ROUGE-L and medspaCy.
 
 python -m benchmarks.scoring [--pairs 100000]
 """
@@ -6,6 +6,7 @@ python -m benchmarks.scoring [--pairs 100000]
 import argparse
 import itertools
 import json
+import os
 import statistics
 import subprocess
 import sys
@@ -14,6 +15,7 @@ import time
 from pathlib import Path
 
 import cxreval
+from benchmarks.pages import fresh_server
 from benchmarks.workload import HEADING, measure, show
 from benchmarks.workload import cxreval as command
 from cxreval.lexicon import load_lexicon
@@ -97,6 +99,24 @@ def start_up(arguments, folder):
     print(f"{'cxreval ' + arguments[0]:40}{statistics.median(times):8.2f} s")
 
 
+def over_rest(texts, folder):
+    pairs = [{"reference": a, "candidate": b} for a, b in itertools.pairwise(texts[:1001])]
+    requests = {
+        "REST, a pair a request": [("/api/score", pair) for pair in pairs],
+        "REST, 500 pairs a request": [
+            ("/api/score/batch", {"rows": rows})
+            for rows in itertools.batched(pairs, 500, strict=True)
+        ],
+    }
+    with fresh_server(os.environ | {"CXREVAL_WORKSPACE": folder}) as client:
+        client.post("/api/score", json=pairs[0])
+        for name, posts in requests.items():
+            start = time.perf_counter()
+            for address, body in posts:
+                client.post(address, json=body).raise_for_status()
+            print(f"{name:40}{len(pairs) / (time.perf_counter() - start):8,.0f} pairs/s")
+
+
 def main():
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("--pairs", type=int, default=100_000)
@@ -105,6 +125,7 @@ def main():
     chinese = reports(sorted((ROOT / "evaluation" / "reports").glob("reports-*.jsonl")), "zh")
     one_core(english, chinese)
     with tempfile.TemporaryDirectory() as folder:
+        over_rest(english, folder)
         start_up(["--help"], folder)
         start_up(["score", english[0], english[1]], folder)
         print(HEADING)

@@ -1,19 +1,19 @@
 """Reading and scoring loose texts, by the rubric, lexicons and reader that `cxreval.toml` names."""
 
 from collections.abc import Callable, Iterable, Iterator
-from functools import partial
+from functools import lru_cache, partial
 from itertools import batched, tee
 from pathlib import Path
 
-from msgspec import Struct
+from msgspec import Struct, json
 
 from cxreval.domain.errors import InputError
 from cxreval.domain.facts import Reading
 from cxreval.domain.references import PatientContext, Reference
 from cxreval.domain.scores import Score
 from cxreval.files.parallel import parallel_map
-from cxreval.lexicon import load_lexicon
-from cxreval.scoring import Reader, Scorer, load_rubric
+from cxreval.lexicon import Lexicon, load_lexicon
+from cxreval.scoring import Reader, Rubric, Scorer, load_rubric
 from cxreval.workspace.home import Home
 
 RubricChoice = str | Path | Scorer | None
@@ -40,7 +40,14 @@ def configured_scorer(home: Home, rubric: RubricChoice) -> Scorer:
     in_workspace = config.resolve(name)
     if in_workspace.is_file() and (rubric is None or not Path(name).is_file()):
         name = str(in_workspace)
-    return Scorer(load_rubric(name), load_lexicon(*map(config.resolve, settings.lexicons)))
+    lexicon = load_lexicon(*map(config.resolve, settings.lexicons))
+    return _shared_scorer(json.encode(load_rubric(name)), lexicon)
+
+
+@lru_cache(maxsize=8)
+def _shared_scorer(rubric: bytes, lexicon: Lexicon) -> Scorer:
+    """A new scorer takes milliseconds to warm up, which a server would pay on every request."""
+    return Scorer(json.decode(rubric, type=Rubric), lexicon)
 
 
 class Texts:
