@@ -19,6 +19,7 @@ from contextlib import contextmanager
 import httpx
 
 from benchmarks.large_workspace import build
+from benchmarks.workload import cxreval
 from cxreval.store import digests
 from cxreval.workspace import Workspace
 
@@ -55,10 +56,6 @@ def addresses(folder):
     }
 
 
-def command(*arguments):
-    return [sys.executable, "-m", "cxreval", *arguments]
-
-
 def seconds(job, *arguments):
     start = time.perf_counter()
     job(*arguments)
@@ -69,7 +66,7 @@ def seconds(job, *arguments):
 def fresh_server(environment):
     token = secrets.token_urlsafe()
     with subprocess.Popen(
-        command("serve", "--port", "0"),
+        cxreval("serve", "--port", "0"),
         env=environment | {"CXREVAL_TOKEN": token},
         stderr=subprocess.PIPE,
         text=True,
@@ -104,7 +101,7 @@ def time_pages(folder, environment):
 
 def time_compare(folder, runs, environment):
     def compare():
-        subprocess.run(command("compare", *runs), env=environment, capture_output=True, check=True)
+        subprocess.run(cxreval("compare", *runs), env=environment, capture_output=True, check=True)
 
     median = statistics.median(seconds(compare) for _ in range(3))
     print(f"\n| command, start-up included (target: {COMPARE_TARGET_S} s) | s |\n|---|---:|")

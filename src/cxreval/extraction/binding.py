@@ -62,10 +62,9 @@ class Binder:
         """`roles` has every role in the sentence."""
         self._chinese, self._same_sentence = chinese, False
         # A sentence that is only a place, such as "Right shoulder.", heads the next one.
-        self._topic, self._is_caption = (
-            self._topic if self._is_caption else None,
-            not roles & _SAYING,
-        )
+        if not self._is_caption:
+            self._topic = None
+        self._is_caption = not roles & _SAYING
         first = len(self.mentions)
         for index, phrase in enumerate(phrases):
             mask = phrase.mask

@@ -85,8 +85,10 @@ def _side_there(fact: Fact, others: list[Fact], lexicon: Lexicon) -> Side | None
         return side
     place = {*fact.regions}
     for key, region in lexicon.regions.items():
-        if key in fact.regions or not {*region.same}.isdisjoint(fact.regions):
-            place.update((key, *region.same) if key in fact.regions else (key,))
+        if key in fact.regions:
+            place.update(region.same)
+        elif not {*region.same}.isdisjoint(fact.regions):
+            place.add(key)
     return _side_of(f for f in others if not place.isdisjoint(f.regions)) or side
 
 

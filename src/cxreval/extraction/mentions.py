@@ -120,8 +120,7 @@ def _is_otherwise_explained(phrase: Phrase, state: str) -> bool:
     """A catheter is fractured at the first rib; gas is in the stomach, under the diaphragm."""
     if state == "air":
         return any(part.id in ("stomach", "bowel") for part in parts_of(phrase))
-    is_device = bool(phrase.mask & r.FINDING) and phrase.head.value.system is System.DEVICE
-    return state == "broken" and is_device
+    return state == "broken" and phrase.names(System.DEVICE)
 
 
 def _beside_its_name(phrase: Phrase, position: int, lexicon: Lexicon) -> list[Named]:
@@ -210,16 +209,12 @@ def _in_earlier(phrases: list[Phrase], index: int, state: State, lexicon: Lexico
         before = phrases[at]
         if phrases[at + 1].joint & r.BUT:
             break
-        if before.mask & (r.FINDING | r.THING) and not _shapes_the_heart(before):
+        # After 心影呈靴形, the heart is still the subject.
+        if before.mask & (r.FINDING | r.THING) and not before.names(System.HEART):
             break
         if before.mask & r.ANATOMY:
             return _formed_in([before, *subjects(phrases, at)], state.id, lexicon)
     return []
-
-
-def _shapes_the_heart(phrase: Phrase) -> bool:
-    """After 心影呈靴形, the heart is still the subject."""
-    return bool(phrase.mask & r.FINDING) and phrase.head.value.system is System.HEART
 
 
 def _in_later(phrases: list[Phrase], index: int, state: State, lexicon: Lexicon) -> list[Named]:
@@ -279,8 +274,8 @@ def _as_trait(state: State, phrase: Phrase, traits: Traits) -> None:
         traits.severity = traits.severity or state.severity
     elsewhere = any(part.system not in CHEST for part in traits.parts)
     # "The interstitial markings are increased" compares with the normal, not with an earlier film.
-    restates = phrase.mask & r.FINDING and phrase.head.value.category is Category.INTERSTITIAL
-    if restates and state.id == "increased" and not phrase.mask & (r.EARLIER | r.TECHNIQUE):
+    restates = state.id == "increased" and phrase.names(Category.INTERSTITIAL)
+    if restates and not phrase.mask & (r.EARLIER | r.TECHNIQUE):
         return
     if state.change and (phrase.mask & r.FINDING or not elsewhere):
         note_change(traits, phrase, state.change)

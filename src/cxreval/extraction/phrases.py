@@ -2,9 +2,10 @@
 
 from msgspec import Struct
 
-from cxreval.domain.facts import Assertion
+from cxreval.domain.facts import Assertion, Category
 from cxreval.extraction.tokens import Token
 from cxreval.lexicon import roles as r
+from cxreval.lexicon.entries import System
 from cxreval.lexicon.roles import Term
 
 LISTED = r.AND | r.OR | r.LIST
@@ -32,6 +33,13 @@ class Phrase(Struct, gc=False):
     silent: bool = False
     """It is history or advice."""
     understood: bool = False
+
+    def names(self, *kinds: Category | System) -> bool:
+        """Whether it has a finding of one of these categories or systems."""
+        if not self.mask & r.FINDING:
+            return False
+        concept = self.head.value
+        return any(kind is concept.category or kind is concept.system for kind in kinds)
 
     @property
     def head(self) -> Term:

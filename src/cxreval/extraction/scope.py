@@ -192,16 +192,12 @@ def _silence(phrases: list[Phrase], mask: int, chinese: bool) -> None:
         elif advising and _reports_again(phrase, chinese):
             advising = False
         # In "a patient with a history of asthma has a left effusion", the verb ends the history.
-        goes_on = (
-            aside
-            and phrases[index - 1].tokens[-1:]
-            and phrases[index - 1].tokens[-1][0].role != r.VERB
-        )
-        aside = _is_aside(phrase, after_one=bool(goes_on))
+        goes_on = aside and any(t.role != r.VERB for t, _, _ in phrases[index - 1].tokens[-1:])
+        aside = _is_aside(phrase, after_one=goes_on)
         requested = phrase.mask & r.REQUEST and not phrase.mask & (r.SIDE | r.HEDGE | r.VERB)
         # A tube is there, though its tip is "not well seen".
-        unseen = phrase.mask & r.ASIDE and _names(phrase, (Category.DEVICE,))
-        if advising or (aside and not unseen) or (requested and not _names(phrase, _LASTING)):
+        unseen = phrase.mask & r.ASIDE and phrase.names(Category.DEVICE)
+        if advising or (aside and not unseen) or (requested and not phrase.names(*_LASTING)):
             phrase.silent = True
         corrects = phrase.mask == r.CORRECTION and phrase.joint == r.COMMA
         if index and (corrects or (phrase.mask & r.ASIDE and phrase.joint & r.COLON)):
@@ -222,10 +218,6 @@ def _is_aside(phrase: Phrase, after_one: bool) -> bool:
     if phrase.joint == r.TOUCH and phrase.mask & r.HEDGE:
         return False  # It is difficult to assess, due to an effusion.
     return after_one and bool(phrase.joint & (LISTED | r.TOUCH))
-
-
-def _names(phrase: Phrase, categories: tuple[Category, ...]) -> bool:
-    return bool(phrase.mask & r.FINDING) and phrase.head.value.category in categories
 
 
 def _silence_general(phrases: list[Phrase]) -> None:

@@ -16,6 +16,7 @@ from cxreval.scoring.likeness import Likeness, agreement
 
 CERTAINTY = {Assertion.POSSIBLE: 0, Assertion.PROBABLE: 1, Assertion.PRESENT: 2}
 PRIORITY = {priority: rank for rank, priority in enumerate(Priority)}
+URGENT = PRIORITY[Priority.HIGH]
 
 _MAX_SPANS = 16
 

@@ -7,13 +7,12 @@ from msgspec import Struct
 from cxreval.domain.facts import Assertion, Change, Fact, Priority, Severity, Side, Span
 from cxreval.lexicon import Lexicon
 from cxreval.lexicon.entries import System
-from cxreval.scoring.findings import PRIORITY, Finding
+from cxreval.scoring.findings import PRIORITY, URGENT, Finding
 from cxreval.scoring.matching import Match
 from cxreval.scoring.reports import Report
 
 CHECKS = 3
 _CARDIOPULMONARY = (System.LUNG, System.PLEURA, System.HEART, System.MEDIASTINUM)
-_URGENT = PRIORITY[Priority.HIGH]
 
 
 class Check(Struct, frozen=True, gc=False):
@@ -88,7 +87,7 @@ def _conclusion(matches: Mapping[int, Match]) -> Check | None:
 
 def _order(truth: Report, answer: Report) -> Check | None:
     concluded = [finding for finding in answer.findings if finding.concluded_at is not None]
-    if len(concluded) < 2 or not any(PRIORITY[f.priority] >= _URGENT for f in concluded):
+    if len(concluded) < 2 or not any(PRIORITY[f.priority] >= URGENT for f in concluded):
         return None
     buried = next(_buried(concluded), None)
     if buried is None or next(_buried(truth.findings), None):
@@ -106,7 +105,7 @@ def _buried(findings: list[Finding]) -> Iterator[Finding]:
         gravest = max(concluded, key=lambda finding: PRIORITY[finding.priority])
         rank = PRIORITY[gravest.priority]
         apart = max(first.sentences) != max(gravest.sentences)
-        if apart and rank >= _URGENT and rank - PRIORITY[first.priority] >= 2:
+        if apart and rank >= URGENT and rank - PRIORITY[first.priority] >= 2:
             yield gravest
 
 
@@ -151,7 +150,7 @@ def _contradictions(report: Report, lexicon: Lexicon) -> Iterator[tuple[Finding,
 
 def _is_alarming(finding: Finding) -> bool:
     """ "No acute cardiopulmonary process" says nothing of a rib or a tube."""
-    return PRIORITY[finding.priority] >= _URGENT and finding.concept.system in _CARDIOPULMONARY
+    return PRIORITY[finding.priority] >= URGENT and finding.concept.system in _CARDIOPULMONARY
 
 
 def _graded_otherwise(finding: Finding, facts: tuple[Fact, ...]) -> Fact | None:

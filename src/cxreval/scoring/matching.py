@@ -2,8 +2,8 @@
 
 from msgspec import Struct
 
-from cxreval.domain.facts import Assertion, Category, Priority
-from cxreval.scoring.findings import PRIORITY, Finding, may_coincide
+from cxreval.domain.facts import Assertion, Category
+from cxreval.scoring.findings import PRIORITY, URGENT, Finding, may_coincide
 from cxreval.scoring.likeness import Likeness
 from cxreval.scoring.rubric import Rubric
 
@@ -175,7 +175,7 @@ class Matcher:
             for name in truth.diagnoses
             if len(truth.names) > 1 or likeness.signs[name]
         ]
-        other = own.isdisjoint(concepts[name].category for name in truth.diagnoses)
+        of_another_kind = own.isdisjoint(concepts[name].category for name in truth.diagnoses)
         diagnosed = [category for category in diagnosed if category not in _SIGNS]
         leaves_out = bool(diagnosed) and own.isdisjoint(diagnosed)
         unsupported = []
@@ -186,15 +186,17 @@ class Matcher:
                 for known in finding.diagnoses
             )
             known = any(name in finding.names for finding in truths)
-            minor = concepts[name].category is Category.OTHER and concepts[name].priority in _LESSER
+            minor = (
+                concepts[name].category is Category.OTHER
+                and PRIORITY[concepts[name].priority] < URGENT
+            )
             if known or minor or best >= self._credits.vaguer:
                 continue
             plausible = not leaves_out and best >= self._credits.sibling and not graver
-            offered = other and not plausible and said.names[name] is Assertion.PROBABLE
+            offered = of_another_kind and not plausible and said.names[name] is Assertion.PROBABLE
             if leaves_out or offered or said.names[name] is Assertion.PRESENT:
                 unsupported.append(Invention(said, name, plausible))
         return unsupported
 
 
-_LESSER = (Priority.EXPECTED, Priority.LOW, Priority.MEDIUM)
 _SIGNS = (Category.OPACITY, Category.NODULE, Category.MASS, Category.CAVITY, Category.OTHER)

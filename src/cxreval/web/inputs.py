@@ -6,7 +6,7 @@ from dataclasses import dataclass
 from typing import Annotated
 
 import msgspec
-from fastapi import Depends, Query, Request
+from fastapi import Depends, Form, Query, Request
 
 from cxreval.analysis.records import CaseFilter
 from cxreval.domain.errors import UsageError
@@ -20,6 +20,8 @@ Name = Annotated[str, msgspec.Meta(min_length=1, max_length=300, pattern=r"^[^\x
 """Of something that the workspace already has."""
 
 RunNames = Annotated[list[str], Query(alias="run", default_factory=list)]
+Typed = Annotated[str, Form()]
+"""A text field of a form."""
 
 
 @dataclass(frozen=True)

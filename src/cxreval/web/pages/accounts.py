@@ -7,13 +7,13 @@ from fastapi import APIRouter, Depends, Form, Response
 from cxreval.domain.accounts import TOKEN_DAYS, Role
 from cxreval.domain.errors import UsageError
 from cxreval.web.access import AdminInPerson, ViewerInPerson, address_of
+from cxreval.web.inputs import Typed
 from cxreval.web.rendering import ThisPage, redirect
 from cxreval.workspace.accounts import MOST_TOKEN_DAYS
 from cxreval.workspace.passwords import SHORTEST
 
 router = APIRouter()
 
-Typed = Annotated[str, Form()]
 ChosenRole = Annotated[Role, Form()]
 
 

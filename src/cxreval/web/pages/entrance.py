@@ -4,12 +4,13 @@ import math
 from http import HTTPStatus
 from typing import Annotated
 
-from fastapi import APIRouter, Form, Query, Response
+from fastapi import APIRouter, Query, Response
 
 from cxreval.analysis.names import Language
 from cxreval.domain.accounts import SignInError, ThrottledError
 from cxreval.web.access import PUBLIC, address_of, cookie_name
 from cxreval.web.guards import local_path
+from cxreval.web.inputs import Typed
 from cxreval.web.rendering import Page, ThisPage, redirect
 from cxreval.web.wording import LANGUAGE_COOKIE
 
@@ -18,7 +19,6 @@ router = APIRouter()
 _YEAR_S = 365 * 24 * 3600
 
 Next = Annotated[str, Query(alias="next")]
-Typed = Annotated[str, Form()]
 
 
 @router.get("/login", dependencies=PUBLIC)
